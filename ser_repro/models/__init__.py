@@ -1,0 +1,37 @@
+"""Keras builders for the papers' models, their backbones and their layers.
+
+Importing this package registers the layers, so that saved models load in safe mode.
+"""
+
+from ser_repro.models.acrnn import ACRNN
+from ser_repro.models.alexnet import AlexNet, AlexNetBackbone
+from ser_repro.models.layers.attention import AttentionFusion, AttentionPooling, SelfAttention
+from ser_repro.models.layers.convolution import GroupedConv2D, LocalResponseNormalization, PooledProjection
+from ser_repro.models.layers.lstm import PackedLSTM
+from ser_repro.models.mha_crnn import MHACRNN, MHACRNNFusion
+from ser_repro.models.mscrnn import MSCRNN, MSCRNNA, MSCRNNSA, stream_weights_model
+from ser_repro.models.msfcn import MSFCN
+from ser_repro.models.pcrn import PCRN
+from ser_repro.models.vggish import VGGishBackbone
+
+__all__ = [
+    "ACRNN",
+    "MHACRNN",
+    "MSCRNN",
+    "MSCRNNA",
+    "MSCRNNSA",
+    "MSFCN",
+    "PCRN",
+    "AlexNet",
+    "AlexNetBackbone",
+    "AttentionFusion",
+    "AttentionPooling",
+    "GroupedConv2D",
+    "LocalResponseNormalization",
+    "MHACRNNFusion",
+    "PackedLSTM",
+    "PooledProjection",
+    "SelfAttention",
+    "VGGishBackbone",
+    "stream_weights_model",
+]

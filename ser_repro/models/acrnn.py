@@ -1,0 +1,50 @@
+"""The 3-D attention-based convolutional recurrent network of Chen et al. 2018."""
+
+from collections.abc import Sequence
+
+import keras
+from keras import layers
+
+from ser_repro.models.assembly import Start, Weights, assemble, batch_norm
+from ser_repro.models.layers.attention import AttentionPooling
+from ser_repro.models.layers.lstm import PackedLSTM
+from ser_repro.models.options import check_choice, check_count
+
+LEAK = 0.01
+
+
+def ACRNN(
+    *,
+    classes: int = 7,
+    include_top: bool = True,
+    weights: Weights = None,
+    conv_layers: int = 5,
+    pool: Sequence[int] = (2, 2),
+    name: str = "acrnn",
+) -> keras.Model:
+    """Convolutions, a Bi-LSTM and attention on "planes" (300, 40, 3): 3 s of standardised log-mels and their deltas.
+
+    Args:
+        classes: How many probabilities to give.
+        include_top: If False, give the attention's output, 256 wide.
+        weights: None, or a whole model's .weights.h5 or .keras file.
+        conv_layers: How many convolutions in all. The authors use five for EmoDB and six for IEMOCAP.
+        pool: The one pool, over (time, frequency): (2, 2) as in their paper, or (2, 4) as in their code.
+        name: The model's name.
+    """
+    check_count("conv_layers", conv_layers)
+    check_choice("pool", tuple(pool) if isinstance(pool, list) else pool, ((2, 2), (2, 4)))
+    start = Start.of(weights, None)
+    x = planes = keras.Input((300, 40, 3), name="planes")
+    for i in range(1, conv_layers + 1):
+        x = layers.Conv2D(128 if i == 1 else 256, (5, 3), padding="same", name=f"conv{i}")(x)
+        x = layers.LeakyReLU(LEAK, name=f"conv{i}_relu")(x)
+        if i == 1:
+            x = layers.MaxPooling2D(tuple(pool), name="conv1_pool")(x)
+    x = layers.Dense(768, name="linear")(layers.Reshape((x.shape[1], -1), name="steps")(x))
+    x = layers.LeakyReLU(LEAK, name="linear_relu")(batch_norm(x, "linear_norm"))
+    x = PackedLSTM(128, merge="concat", pooling=None, name="lstm")(x)
+    x, _ = AttentionPooling(name="attention")(x)
+    if include_top:
+        x = layers.LeakyReLU(LEAK, name="dense_relu")(layers.Dense(64, name="dense")(x))
+    return assemble([planes], x, classes=classes, include_top=include_top, start=start, name=name)

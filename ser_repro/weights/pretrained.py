@@ -1,0 +1,108 @@
+"""From a default or a user's file to checked, neutral weights in the cache."""
+
+import hashlib
+import json
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import load_file, save
+
+from ser_repro.errors import InputError
+from ser_repro.storage import WriteError, cache_dir, digest_of, write_bytes
+from ser_repro.weights.download import SOURCES, download
+from ser_repro.weights.layouts import FAMILIES, Tensors
+from ser_repro.weights.readers import read
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    """A trunk's weights, ready to load.
+
+    Attributes:
+        path: The neutral safetensors file. `resolve` and the builders' `weights=` accept it.
+        digest: Stands for the tensors, whatever format they came in.
+        variant: "caffe", "torchvision" or "vggish".
+        has_dense: Whether AlexNet's fc6 and fc7 are there.
+        official: Whether they come from the checked default file, downloaded or passed by path.
+    """
+
+    path: Path
+    digest: str
+    variant: str
+    has_dense: bool
+    official: bool
+
+    def tensors(self) -> Tensors:
+        """The arrays, by `<layer>.kernel` and `<layer>.bias`."""
+        return load_file(self.path)
+
+
+def resolve(family: str, source: str | Path) -> Pretrained:
+    """The weights of `family` ("alexnet" or "vggish") from `source`: "default", or a file."""
+    if family not in SOURCES:
+        raise ValueError(f"`family` must be one of {list(SOURCES)}. Received: {family!r}")
+    if source == "default":
+        return _converted(SOURCES[family].digest, lambda folder: download(SOURCES[family], folder))
+    pretrained = _from_file(Path(source).expanduser())
+    if FAMILIES[pretrained.variant] != family:
+        raise InputError(f"{source} holds {FAMILIES[pretrained.variant]} weights, but this model needs {family}'s")
+    return pretrained
+
+
+def family_of(path: str | Path) -> str:
+    """Whether a weight file is for "alexnet" or "vggish"."""
+    return FAMILIES[_from_file(Path(path).expanduser()).variant]
+
+
+def _from_file(path: Path) -> Pretrained:
+    if path.resolve().parent == _folder() and (pretrained := _cached(path.resolve())):
+        return pretrained
+    # Hashed as its publisher did, a copy of a default file is recognised, and then serves as the default too.
+    published = {Path(source.url).suffix: source.digest for source in SOURCES.values()}
+    algorithm = published.get(path.suffix.lower(), "sha256").split(":")[0]
+    try:
+        with path.open("rb") as file:
+            file_digest = f"{algorithm}:{hashlib.file_digest(file, algorithm).hexdigest()}"
+    except OSError as error:
+        raise InputError(f"Cannot use {path} as weights: {error.strerror}") from error
+    return _converted(file_digest, lambda folder: path)
+
+
+def _folder() -> Path:
+    return cache_dir().resolve() / "weights"
+
+
+def _cached(path: Path) -> Pretrained | None:
+    """Describe a converted file from its header. One that is absent or damaged gives None, and so is made again."""
+    try:
+        with safe_open(path, "np") as file:
+            return Pretrained(path, **json.loads(file.metadata()["ser_repro"]))
+    except (OSError, SafetensorError, KeyError, TypeError):
+        return None
+
+
+def _converted(file_digest: str, obtain: Callable[[Path], Path]) -> Pretrained:
+    """The cache's conversion of the file with this digest. `obtain` gets a scratch folder and returns that file."""
+    path = _folder() / f"{digest_of(file_digest)}.safetensors"
+    if pretrained := _cached(path):
+        return pretrained
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")), tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            return _cached(path) or _convert(obtain(Path(scratch)), file_digest, path)
+    except OSError as error:
+        raise WriteError(f"Cannot write {path}: {error.strerror} (SER_REPRO_CACHE moves the cache)") from error
+
+
+def _convert(original: Path, file_digest: str, path: Path) -> Pretrained:
+    variant, tensors = read(original)
+    digest = digest_of({name: hashlib.sha256(tensor.data).hexdigest() for name, tensor in tensors.items()})
+    official = file_digest == SOURCES[FAMILIES[variant]].digest
+    pretrained = Pretrained(path, digest, variant, "fc6.kernel" in tensors, official)
+    header = {name: value for name, value in vars(pretrained).items() if name != "path"}
+    write_bytes(path, save(tensors, {"ser_repro": json.dumps(header)}))
+    return pretrained
