@@ -1,0 +1,18 @@
+"""One decoder: any ordinary audio file, or an array, to 16 kHz mono float32."""
+
+from ser_repro.audio.decode import AudioError
+from ser_repro.audio.files import find_audio
+from ser_repro.audio.samples import MAX_SECONDS, MIN_SECONDS, RATE, Probe, load, prepare, probe, stream
+
+__all__ = [
+    "MAX_SECONDS",
+    "MIN_SECONDS",
+    "RATE",
+    "AudioError",
+    "Probe",
+    "find_audio",
+    "load",
+    "prepare",
+    "probe",
+    "stream",
+]
