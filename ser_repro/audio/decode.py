@@ -52,7 +52,7 @@ def decode(path: str | Path) -> Iterator[Block]:
         if not stat.S_ISREG(Path(path).stat().st_mode):
             raise AudioError(path, "is not a file")
         # Opened by number, so that neither decoder sees an extension.
-        with open(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)), "rb", buffering=0) as file:
+        with os.fdopen(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)), "rb", buffering=0) as file:
             head = file.read(32)
             file.seek(0)
             if not head:
@@ -60,7 +60,7 @@ def decode(path: str | Path) -> Iterator[Block]:
             if head.startswith(b"version https://git-lfs"):
                 raise AudioError(path, "is a Git LFS pointer, not audio; run `git lfs pull` in its repository")
             sound = _open_sndfile(file) if head.startswith(SNDFILE_MAGIC) else None
-            if sound:
+            if sound is not None:
                 with sound:
                     yield from _sndfile_blocks(sound, path)
             else:
@@ -77,9 +77,6 @@ class _ForwardOnly(soundfile.SoundFile):
 
     def seekable(self) -> bool:
         return False
-
-    def __bool__(self) -> bool:
-        return True
 
 
 def _open_sndfile(file: BinaryIO) -> soundfile.SoundFile | None:
@@ -145,7 +142,8 @@ def _gathered(frames: Iterator[Any]) -> Iterator[Any]:
     """FFmpeg's small frames as large interleaved float ones, at the first frame's rate and channels throughout."""
     import av
 
-    converter = first = current = None
+    converter: Any = None
+    first = current = None
     for frame in frames:
         first = first or frame
         if (shape := (frame.format.name, frame.layout.name, frame.rate)) != current:

@@ -5,7 +5,6 @@ It is not speech, and a score on it says nothing about real emotion recognition.
 
 import io
 import itertools
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -65,7 +64,7 @@ def synthesize(speaker: str, emotion: str, take: int) -> np.ndarray:
 
 def listing() -> Listing:
     """The clips in the cache, made where they are missing."""
-    root = Path.absolute(cache_dir() / "corpora" / f"{NAME}-{REVISION}")
+    root = cache_dir().resolve() / "corpora" / f"{NAME}-{REVISION}"
     entries = []
     for speaker, emotion, take in itertools.product(VOICES, EMOTIONS, range(1, TAKES + 1)):
         path = root / emotion / f"{speaker}_{take}.wav"

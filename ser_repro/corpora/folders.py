@@ -1,6 +1,5 @@
 """What a folder holds: a published corpus, a manifest with its audio, or one subfolder per label."""
 
-import os
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,10 +8,11 @@ from ser_repro.audio import find_audio
 from ser_repro.corpora import manifest
 from ser_repro.corpora.known import LAYOUTS
 from ser_repro.corpora.labels import EMOTIONS, canonical_label, fold_label
-from ser_repro.corpora.layout import Entry, Listing, check_subset, path_ids, some
+from ser_repro.corpora.layout import Entry, Listing, check_subset, path_ids, shared_depth, some
 from ser_repro.errors import InputError
 
 EXPECTED = f"expected one subfolder per label, a manifest.csv (file, label, speaker) or a copy of {', '.join(LAYOUTS)}"
+STRAYS = 0.02  # More foreign files than this share of emotion folders were put there on purpose.
 PARTITIONS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev", "eval"}
 
 
@@ -46,11 +46,13 @@ def read_folder(root: Path, subset: str | None) -> Listing:
 def _published(name: str, root: Path, entries: list[Entry], files: list[Path], subset: str | None) -> Listing:
     layout = LAYOUTS[name]
     check_subset(name, subset, layout.subsets)
-    listing = Listing(name, root, layout.select(entries, subset), known=True, selected=True)
+    listing = Listing(name, root, layout.select(entries, subset), known=True, subsets=layout.subsets)
     if not listing.entries:
         raise InputError(f"{root} holds files of {name}, but none of the part that is used ({layout.description})")
     if unused := len(entries) - len(listing.entries):
         listing.notes.append(f"{unused} files are outside the {subset or 'usual'} subset and are not used.")
+    if table := manifest.find_in(root):
+        listing.notes.append(f"{table.name} is not read; name that file to use its labels instead.")
     named = {entry.path for entry in entries}
     listing.skipped = [f"{file.relative_to(root)}: is not named as in {name}" for file in files if file not in named]
     return listing
@@ -59,12 +61,12 @@ def _published(name: str, root: Path, entries: list[Entry], files: list[Path], s
 def _sorted_by_hand(files: Sequence[Path], claims: dict[str, list[Entry]]) -> bool:
     """Whether files of published corpora were pooled with others in emotion folders, or regrouped into classes."""
     folders = {file.parent.name for file in files}
-    if len(folders) < 2:
+    if len(folders) < 2 or {fold_label(folder) for folder in folders} <= PARTITIONS:
         return False
     entries = max(claims.values(), key=len)
     if all(canonical_label(folder) in EMOTIONS for folder in folders):
         own = [(canonical_label(entry.path.parent.name), entry.label) for entry in entries]
-        return len(entries) < len(files) or any(folder != label for folder, label in own)
+        return len(entries) < (1 - STRAYS) * len(files) or any(folder != label for folder, label in own)
     homes = defaultdict(set)
     for entry in entries:
         homes[entry.label].add(entry.path.parent.name)
@@ -74,8 +76,8 @@ def _sorted_by_hand(files: Sequence[Path], claims: dict[str, list[Entry]]) -> bo
 
 def _label_folders(root: Path, files: list[Path]) -> Listing:
     inside = [file for file in files if file.parent != root]
-    top = Path(os.path.commonpath([file.parent for file in inside or files]))
-    folders = {file: parts for file in inside if (parts := file.parts[len(top.parts) : -1])}
+    depth = shared_depth(inside)
+    folders = {file: parts for file in inside if (parts := file.parts[depth:-1])}
     levels = [
         [parts[level] for parts in folders.values()] for level in range(min(map(len, folders.values()), default=0))
     ]

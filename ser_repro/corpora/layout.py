@@ -1,6 +1,6 @@
 """What a reader states about its corpus, and what it finds before any audio is opened."""
 
-import os
+import itertools
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -31,7 +31,8 @@ class Listing:
     root: Path
     entries: list[Entry]
     known: bool = False  # the name is a published corpus's, not just a folder's
-    selected: bool = False  # a reader has applied the subset
+    subsets: tuple[str, ...] = ()  # that the reader knows, and has applied
+    final: bool = False  # written by `write_manifest`: no labelling rule applies again
     notes: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
 
@@ -58,9 +59,8 @@ class Layout:
 def check_subset(name: str, subset: str | None, allowed: tuple[str, ...]) -> None:
     """Refuse a subset that the corpus does not have."""
     if subset is not None and subset not in allowed:
-        raise InputError(
-            f"{name} has no subset {subset!r}; " + (f"use {', '.join(allowed)}" * bool(allowed) or "omit it")
-        )
+        advice = f"use {', '.join(allowed)}" if allowed else "it can only be read whole"
+        raise InputError(f"{name} has no subset {subset!r}: {advice}")
 
 
 def some(names: list[str], limit: int = 3) -> str:
@@ -68,9 +68,15 @@ def some(names: list[str], limit: int = 3) -> str:
     return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")
 
 
+def shared_depth(paths: Sequence[Path]) -> int:
+    """How many leading folders the files have in common."""
+    levels = zip(*{path.parts[:-1] for path in paths}, strict=False)
+    return sum(1 for _ in itertools.takewhile(lambda names: len(set(names)) == 1, levels))
+
+
 def path_ids(paths: Sequence[Path]) -> list[str]:
     """Ids for a user's own files: their paths below the folder that they share, without the extension."""
-    depth = len(os.path.commonprefix([path.parts[:-1] for path in paths]))
+    depth = shared_depth(paths)
     names = (path.stem if path.suffix.lower() in SUFFIXES else path.name for path in paths)
     return [
         unicodedata.normalize("NFC", "/".join((*path.parts[depth:-1], name)))

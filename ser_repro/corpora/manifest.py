@@ -1,4 +1,4 @@
-"""Manifests: tables with a row for each file, and columns for its label and optionally its speaker, session and fold."""
+"""Manifests: tables with a row for each file, giving its label and optionally its speaker, session and fold."""
 
 import csv
 import io
@@ -14,7 +14,7 @@ from ser_repro.audio import find_audio
 from ser_repro.audio.files import SUFFIXES as AUDIO_SUFFIXES
 from ser_repro.corpora.corpus import Corpus
 from ser_repro.corpora.known import KNOWN_CORPORA
-from ser_repro.corpora.labels import fold_label
+from ser_repro.corpora.labels import canonical_label, fold_label
 from ser_repro.corpora.layout import Entry, Listing, path_ids, some
 from ser_repro.corpora.tables import readings
 from ser_repro.errors import InputError
@@ -31,6 +31,7 @@ HEADINGS = {
     "id": "clipid",
     "corpus": "corpus",
 }
+NO_LABEL = {"nan", "na", "n/a", "#n/a", "null", "-", "?"}  # how pandas, R, Excel and people leave a cell empty
 MAX_TITLE_ROWS = 50
 Row = dict[str, str]
 
@@ -48,9 +49,14 @@ def read_manifest(path: Path) -> Listing:
     rows = _read_rows(path)
     listing = Listing(path.parent.name if path.stem.lower() in ("manifest", "metadata") else path.stem, path.parent, [])
     paths = _locate([row["file"] for row in rows], listing)
-    ids = [row["id"] for row in rows] if all(row.get("id") for row in rows) else []
-    if len(set(ids)) < len(rows):
-        ids = path_ids(paths)
+    ids = [row.get("id", "") for row in rows]
+    has_ids = len(set(ids) - {""}) == len(rows)
+    ids = ids if has_ids else path_ids(paths)
+    declared = {row.get("corpus", "") for row in rows} - {""}
+    if len(declared) == 1 and not re.search(r"[/\\]", name := declared.pop()):
+        listing.known, listing.final = name.lower() in KNOWN_CORPORA, has_ids
+        listing.name = name.lower() if listing.known else name
+    label_of = canonical_label if listing.known and not listing.final else fold_label
     groups = {column: _one_spelling(row.get(column, "") for row in rows) for column in ("speaker", "session", "fold")}
     required = ["label", *(column for column, spellings in groups.items() if spellings)]
     first: dict[Path, tuple[Entry, Row]] = {}
@@ -58,7 +64,7 @@ def read_manifest(path: Path) -> Listing:
         speaker, session, fold = (spellings.get(row.get(column, "")) for column, spellings in groups.items())
         blank = next((column for column in required if not row[column]), None)
         fault = blank and f"has no {blank} in row {row['number']} of {path.name}"
-        entry = Entry(id, file, fold_label(row["label"]), speaker, session, fold, fault)
+        entry = Entry(id, file, label_of(row["label"]), speaker, session, fold, fault)
         earlier, earlier_row = first.setdefault(file, (entry, row))
         if earlier[2:6] != entry[2:6]:
             raise InputError(
@@ -68,16 +74,15 @@ def read_manifest(path: Path) -> Listing:
     listing.entries = [entry for entry, _ in first.values()]
     if len(first) < len(rows):
         listing.notes.append(f"{len(rows) - len(first)} repeated rows count once.")
-    declared = {row.get("corpus", "").lower() for row in rows} - {""}
-    if len(declared) == 1 and declared <= KNOWN_CORPORA.keys():
-        listing.name, listing.known = declared.pop(), True
     return listing
 
 
 def write_manifest(corpus: Corpus, path: str | Path) -> None:
     """Write a CSV manifest that loads back to the same clips. Its paths are relative, so it can move with the audio."""
     path = Path(path)
-    folder, name = path.absolute().parent.resolve(), corpus.name if corpus.identity != "unknown" else ""
+    folder = path.parent.resolve()
+    # A folder that is merely called emodb must not come back as a claim to be that corpus.
+    name = "" if corpus.identity == "unknown" and corpus.name.lower() in KNOWN_CORPORA else corpus.name
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(["file", "label", "speaker", "session", "fold", "clip_id", "corpus"])
@@ -120,14 +125,16 @@ def _read_rows(path: Path) -> list[Row]:
             if "".join(cells[len(heading) :]).strip():
                 raise InputError(f"{path}: row {number} has more cells than the heading; quote text with separators")
             row = {column: cells[index].strip() if index < len(cells) else "" for column, index in columns.items()}
-            if any("\n" in cell for cell in row.values()):
-                raise InputError(f"{path}: row {number} has a cell of several lines; is a quotation mark not closed?")
+            if "\n" in row["file"] + row["label"]:
+                raise InputError(f"{path}: row {number} has a file or label of several lines")
+            if row["label"].lower() in NO_LABEL:
+                row["label"] = ""
             if row["file"] and "\0" not in row["file"]:
                 rows.append(row | {"number": str(number)})
             elif row["label"]:
                 raise InputError(f"{path}: row {number} names no file")
     except csv.Error as error:
-        raise InputError(f"{path} is not a valid table ({error}); is a quotation mark not closed?") from None
+        raise InputError(f"{path} is not a valid table: {error}") from None
     if not rows:
         raise InputError(f"{path} lists no files")
     return rows

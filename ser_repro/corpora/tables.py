@@ -2,15 +2,19 @@
 
 import csv
 import io
+import re
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
+from ser_repro.audio.files import SUFFIXES
 from ser_repro.errors import InputError
 
 MAX_MEGABYTES = 256
 MAX_ROWS = 1_000_000
 SEPARATORS = ",;\t|"
+END = "\uffff"  # a last line that no text has
+AUDIO_NAME = re.compile("|".join(rf"\w\{suffix}\b" for suffix in SUFFIXES), re.IGNORECASE)
 
 
 def readings(path: Path) -> Iterator[Iterator[list[str]]]:
@@ -27,7 +31,20 @@ def readings(path: Path) -> Iterator[Iterator[list[str]]]:
         raise InputError(f"{path} is not a manifest: expected CSV, TSV or xlsx, or a corpus's folder")
     _check_rows(path, max(data.count(b"\n"), data.count(b"\r")))
     for separator in SEPARATORS:
-        yield csv.reader(io.StringIO(str(text), newline=None), delimiter=separator, skipinitialspace=True)
+        yield _rows(str(text), separator)
+
+
+def _rows(text: str, separator: str) -> Iterator[list[str]]:
+    """A stray quotation mark makes one cell of all the rows up to the next, or to the end. That must not pass."""
+    lines = io.StringIO(f"{text}\n{END}", newline=None)
+    for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True):
+        if cells == [END]:
+            return
+        for cell in cells:
+            rest = cell.partition("\n")[2]
+            if rest and (rest.endswith(END) or (separator in rest and AUDIO_NAME.search(rest))):
+                raise csv.Error(f"a quotation mark before {cell.splitlines()[0][:40]!r} is not closed")
+        yield cells
 
 
 def _sheets(path: Path, data: bytes) -> Iterator[Iterator[list[str]]]:
