@@ -93,6 +93,12 @@ def test_recordings_that_do_not_state_their_length_are_read_whole(tmp_path):
     assert np.array_equal(audio.load(tmp_path / "piped.flac"), audio.load(tmp_path / "a.flac"))
 
 
+def test_joined_recordings_of_different_rates_keep_their_speed(tmp_path):
+    parts = [encode(tmp_path / "a.aac", "adts", "aac", *form).read_bytes() for form in ((44100, 2), (22050, 1))]
+    (tmp_path / "joined.aac").write_bytes(b"".join(parts))
+    assert len(audio.load(tmp_path / "joined.aac")) == pytest.approx(2 * len(SPEECH), abs=0.15 * audio.RATE)
+
+
 def test_lossless_copies_share_a_digest_and_other_audio_does_not(tmp_path):
     samples = (SPEECH * 32767).astype(np.int16)
     copies = [write(tmp_path / f"a.{suffix}", samples) for suffix in ("wav", "flac", "aiff")]

@@ -4,6 +4,8 @@ import csv
 import io
 import os
 import shutil
+import sys
+import tracemalloc
 import unicodedata
 
 import numpy as np
@@ -100,7 +102,7 @@ def test_a_workbook_with_a_cover_sheet_and_numbers(own):
 
 
 def test_paths_may_be_absolute_decomposed_or_bare(own):
-    cells = [own / ROWS[2][0], unicodedata.normalize("NFD", ROWS[0][0]), "2"]
+    cells = [own / ROWS[2][0], unicodedata.normalize("NFD", str(own / ROWS[0][0])), "2"]
     corpus = listed(own, "file,label\n" + "".join(f"{cell},x\n" for cell in cells))
     assert {clip.file for clip in corpus.clips} == {ROWS[index][0] for index in (0, 2, 3)}
 
@@ -152,6 +154,29 @@ def test_label_folders_at_any_level(tmp_path, pattern):
     corpus = load_corpus(grow(tmp_path / "emodb", names), speaker_regex=r"(p\d)")
     assert (corpus.name, corpus.identity, corpus.labels) == ("emodb", "unknown", ("angry", "so tired"))
     assert {clip.speaker for clip in corpus.clips} == {"p1", "p2"}
+
+
+def test_whole_numbers_saved_with_a_point_name_the_same_fold(own):
+    corpus = listed(own, "file,label,fold\n2,Sad.,1.0\n语音,sad,1\n")
+    assert {(clip.label, clip.fold) for clip in corpus.clips} == {("sad", "1")}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_names_that_are_not_utf8_are_read_and_shown_escaped(own):
+    (own / ROWS[3][0]).rename(own / os.fsdecode(b"angry/\xfc.wav"))
+    assert "angry/\\xfc.wav" in {clip.file for clip in load_corpus(own).clips}
+
+
+def test_a_corpus_holds_no_audio_and_costs_the_same_for_each_clip(tmp_path):
+    def peak_bytes(count):
+        root = grow(tmp_path / str(count), [f"{index % 4}/{index}.wav" for index in range(count)], (1, 1))
+        tracemalloc.start()
+        assert len(load_corpus(root).clips) == count
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return peak
+
+    assert (peak_bytes(2000) - peak_bytes(200)) / 1800 < 6400  # a tenth of one clip's samples
 
 
 def test_a_folder_with_its_manifest_is_read_through_it(own):

@@ -68,6 +68,8 @@ def decode(path: str | Path) -> Iterator[Block]:
                 yield from _ffmpeg_blocks(file, path, head)
     except FileNotFoundError:
         raise AudioError(path, "does not exist") from None
+    except UnicodeEncodeError:
+        raise AudioError(path, "has a name that this locale cannot spell; set LANG=C.UTF-8") from None
     except OSError as error:
         raise AudioError(path, f"cannot be read ({error.strerror or error})") from None
 

@@ -19,9 +19,14 @@ SYNONYMS = {
 EMOTIONS = {word: emotion for emotion, words in SYNONYMS.items() for word in (emotion, *words)}
 
 
+def printable(name: str) -> str:
+    """A file or folder name with escapes for bytes that are not UTF-8, as an archive made on Windows may leave."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
 def fold_label(text: str) -> str:
-    """A user's own word, in lower case with single spaces."""
-    return " ".join(unicodedata.normalize("NFC", text).lower().split())
+    """A user's own word, in lower case with single spaces and no full stop."""
+    return " ".join(unicodedata.normalize("NFKC", printable(text)).lower().split()).removesuffix(".")
 
 
 def canonical_label(text: str) -> str:

@@ -13,6 +13,7 @@ from ser_repro.corpora.corpus import Clip, Corpus, Identity
 from ser_repro.corpora.folders import EXPECTED, read_folder
 from ser_repro.corpora.identity import identify
 from ser_repro.corpora.known import LAYOUTS, WHERE_TO_OBTAIN
+from ser_repro.corpora.labels import printable
 from ser_repro.corpora.layout import Entry, Listing, check_subset, shared_depth, some
 from ser_repro.corpora.manifest import read_manifest
 from ser_repro.corpora.probes import probe_all
@@ -79,7 +80,7 @@ def survey(source: str | Path, speaker_regex: str | None, subset: str | None) ->
         notes.insert(0, f"This is the subset {subset!r}, not the usual one.")
     if chosen.repeats:
         notes.append(f"{chosen.repeats} files are further copies of clips, which count once.")
-    skipped = tuple(sorted(listing.skipped + chosen.left_out + chosen.unreadable))
+    skipped = tuple(sorted(map(printable, listing.skipped + chosen.left_out + chosen.unreadable)))
     corpus = Corpus(listing.name, clips, identity, (*notes, *listing.notes), skipped)
     return Survey(corpus, kept, tuple(sorted(chosen.unreadable)))
 
@@ -116,7 +117,7 @@ def _shown_names(listing: Listing) -> dict[Path, str]:
     depth, root = shared_depth(paths), listing.root.parts
     if paths[0].parts[:depth][: len(root)] == root:
         depth = len(root)
-    return {path: "/".join(path.parts[depth:]).replace("//", "/") for path in paths}
+    return {path: printable("/".join(path.parts[depth:]).replace("//", "/")) for path in paths}
 
 
 def _with_speakers(entries: list[Entry], files: dict[Path, str], regex: str) -> list[Entry]:

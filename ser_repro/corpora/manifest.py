@@ -5,6 +5,7 @@ import io
 import itertools
 import os
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -14,7 +15,7 @@ from ser_repro.audio import find_audio
 from ser_repro.audio.files import SUFFIXES as AUDIO_SUFFIXES
 from ser_repro.corpora.corpus import Corpus
 from ser_repro.corpora.known import KNOWN_CORPORA
-from ser_repro.corpora.labels import canonical_label, fold_label
+from ser_repro.corpora.labels import canonical_label, fold_label, printable
 from ser_repro.corpora.layout import Entry, Listing, path_ids, some
 from ser_repro.corpora.tables import readings
 from ser_repro.errors import InputError
@@ -89,8 +90,10 @@ def write_manifest(corpus: Corpus, path: str | Path) -> None:
     for clip in corpus.clips:
         file = Path(os.path.relpath(clip.path, folder)).as_posix()
         writer.writerow([file, clip.label, clip.speaker, clip.session, clip.fold, clip.id, name])
+    if printable(text.getvalue()) != text.getvalue():
+        raise InputError(f"Cannot write {path}: some file names are not UTF-8; rename those files")
     # The mark tells Excel, and this reader, that the text is UTF-8.
-    write_bytes(path, text.getvalue().encode("utf-8-sig", errors="replace"))
+    write_bytes(path, text.getvalue().encode("utf-8-sig"))
 
 
 def _table(path: Path) -> tuple[list[str], dict[str, int], Iterator[tuple[int, list[str]]]] | None:
@@ -141,17 +144,18 @@ def _read_rows(path: Path) -> list[Row]:
 
 
 def _one_spelling(names: Iterable[str]) -> dict[str, str]:
-    """`Anna` and `anna` are one speaker, under the more frequent spelling. `03` and `3` are two."""
+    """`Anna` and `anna` are one speaker, under the more frequent spelling. So are `3.0` and `3`, but not `03`."""
     counts = Counter(filter(None, names))
-    usual = {fold_label(name): name for name in sorted(counts, key=lambda name: (counts[name], name))}
-    return {name: usual[fold_label(name)] for name in counts}
+    plain = {name: re.sub(r"^(\d+)\.0$", r"\1", name) for name in counts}
+    usual = {fold_label(plain[name]): plain[name] for name in sorted(counts, key=lambda name: (counts[name], name))}
+    return {name: usual[fold_label(plain[name])] for name in counts}
 
 
 def _locate(cells: list[str], listing: Listing) -> list[Path]:
     """The file that each cell means.
 
-    A path that does not exist may still mean exactly one file below the manifest: in another case or Unicode form,
-    as Windows and macOS allow, or without its extension or leading folders, as label tables often have it.
+    A path that does not exist may still mean exactly one file below the manifest: in another case, as Windows and
+    macOS allow, or without its extension or leading folders, as label tables often have it.
     """
 
     def key(parts: Iterable[str]) -> str:
@@ -159,8 +163,14 @@ def _locate(cells: list[str], listing: Listing) -> list[Path]:
         return stem if dot + suffix in AUDIO_SUFFIXES else text
 
     written = [cell.replace("\\", "/") for cell in cells]
-    paths = [Path(os.path.normpath(listing.root / os.path.expanduser(cell))) for cell in written]  # noqa: PTH111
-    missing = [index for index, path in enumerate(paths) if not os.path.isfile(path)]  # noqa: PTH113 (it never raises)
+    paths, missing = [], []
+    for index, cell in enumerate(written):
+        # os.path, unlike pathlib, does not raise for an unknown ~user or an impossible name.
+        path = os.path.normpath(listing.root / os.path.expanduser(cell))  # noqa: PTH111
+        spellings = (path, unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path))
+        if not (existing := next(filter(os.path.isfile, spellings), None)):
+            missing.append(index)
+        paths.append(Path(existing or path))
     candidates = defaultdict(list)
     with suppress(InputError):
         for file in find_audio(listing.root) if missing else ():

@@ -50,7 +50,7 @@ def _stamp(path: Path) -> str | None:
     """The change time catches an edit that keeps the size and restores the modification time."""
     try:
         status = path.stat()
-    except OSError:
+    except (OSError, UnicodeError):
         return None
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {path}"
 
