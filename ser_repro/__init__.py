@@ -1,3 +1,23 @@
 """Two speech emotion recognition papers, reproduced in Keras."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ser_repro.errors import InputError
+
+if TYPE_CHECKING:
+    from ser_repro.api import evaluate, run, train
+    from ser_repro.corpora import load_corpus
+    from ser_repro.methods.saving import load
+
 __version__ = "0.1.0"
+__all__ = ["InputError", "evaluate", "load", "load_corpus", "run", "train"]
+
+_HOMES = {"evaluate": "api", "run": "api", "train": "api", "load": "methods.saving", "load_corpus": "corpora"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `--help` loads nothing."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ser_repro' has no attribute {name!r}")
+    return getattr(import_module(f"ser_repro.{_HOMES[name]}"), name)

@@ -57,3 +57,37 @@ def write_bytes(path: Path, data: bytes) -> None:
     """Write a file atomically."""
     with atomic(path) as partial:
         partial.write_bytes(data)
+
+
+def visible(folder: Path) -> list[Path]:
+    """What a folder holds, hidden names aside."""
+    return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+
+
+class DamagedError(InputError):
+    """A stored file is not as it was written."""
+
+
+def write_document(path: Path, kind: str, version: int, content: dict[str, Any]) -> None:
+    """Write JSON that says what it is, in which format version, and carries a checksum."""
+    document = {"kind": kind, "format": version, **content, "checksum": digest_of(content)}
+    lines = (f"{json.dumps(name)}: {json.dumps(value, separators=(',', ':'))}" for name, value in document.items())
+    write_bytes(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
+
+
+def read_document(path: Path, kind: str, version: int) -> dict[str, Any]:
+    """The content that `write_document` wrote, in this format version or an older one."""
+    try:
+        content: dict[str, Any] = json.loads(path.read_bytes())
+        if content.pop("kind") == kind:
+            if (found := content.pop("format")) > version:
+                raise InputError(
+                    f"{path} has format {found}, and this release reads up to {version}: upgrade ser_repro."
+                )
+            if content.pop("checksum") == digest_of(content):
+                return content
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError, AttributeError):
+        pass
+    raise DamagedError(f"{path} is damaged, or is not a {kind}.")

@@ -1,0 +1,40 @@
+"""Terminal output. Results go to standard output; progress and notes go to standard error."""
+
+import sys
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING
+
+from ser_repro import progress
+
+if TYPE_CHECKING:
+    from ser_repro.report.table import Table
+
+
+def note(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def progress_bars() -> AbstractContextManager[None]:
+    """Bars with the time left, on a terminal. A log file gets one line per job instead."""
+    if not sys.stderr.isatty():
+        return nullcontext()
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
+    # Jobs take up to hours, so the pace is taken over all of them and not over the last half minute.
+    options = {"transient": True, "redirect_stdout": False, "refresh_per_second": 2, "speed_estimate_period": 1e6}
+    return progress.shown_on(Progress(*columns, console=Console(stderr=True), **options))  # type: ignore[arg-type]
+
+
+def print_table(table: "Table") -> None:
+    """Aligned plain text, with numbers to the right."""
+    from ser_repro.report.table import shown
+
+    rows = [list(table.columns), *([shown(cell, table.decimals) for cell in row] for row in table.rows)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    numeric = [any(isinstance(row[i], int | float) for row in table.rows) for i in range(len(widths))]
+    for row in rows:
+        cells = (text.rjust(w) if n else text.ljust(w) for text, w, n in zip(row, widths, numeric, strict=True))
+        print("  ".join(cells).rstrip())
+    print()

@@ -1,0 +1,60 @@
+"""Intervals over folds, and verdicts on a paper's claims. The fold is the unit: not the clip, seed or epoch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+ALPHA = 0.05
+CONVERGED_WA = 95.0
+Verdict = Literal["holds", "cannot be told apart", "reversed", "not testable"]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean, its 95% interval and the two-sided p-value against zero. One fold gives the mean alone."""
+
+    mean: float
+    low: float | None = None
+    high: float | None = None
+    p: float | None = None
+
+
+def estimate(by_fold: Sequence[float] | np.ndarray, overlap: float = 0.0) -> Estimate:
+    """The t interval. `overlap` is test clips over training clips for the Nadeau-Bengio correction, or 0 without."""
+    from scipy.special import stdtr, stdtrit
+
+    count, mean = len(by_fold), float(np.mean(by_fold))
+    if count < 2:
+        return Estimate(mean)
+    error = float(np.sqrt(np.var(by_fold, ddof=1) * (1 / count + overlap)))
+    half = float(stdtrit(count - 1, 1 - ALPHA / 2)) * error
+    # Equal values have no spread to test against; all that they show is that each fold had the same sign.
+    p = 2 * float(stdtr(count - 1, -abs(mean) / error)) if error > 1e-9 else 2.0 ** (1 - count) if mean else 1.0
+    return Estimate(mean, mean - half, mean + half, p)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's adjusted p-values, in the order given."""
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(np.asarray(p_values)[order] * np.arange(len(order), 0, -1))
+    return [float(p) for p in np.minimum(adjusted, 1)]
+
+
+def verdict(differences: Sequence[Estimate]) -> Verdict:
+    """On the claim that every one of these differences is positive."""
+    p_values = [difference.p for difference in differences if difference.p is not None]
+    if not differences or len(p_values) < len(differences):
+        return "not testable"
+    signs = [np.sign(d.mean) if p < ALPHA else 0 for d, p in zip(differences, holm(p_values), strict=True)]
+    return "reversed" if min(signs) < 0 else "holds" if min(signs) > 0 else "cannot be told apart"
+
+
+def convergence_epoch(training_wa: Sequence[float] | np.ndarray) -> int | None:
+    """The first epoch, from 1, at which the training WA of it and the four before averages `CONVERGED_WA`."""
+    for epoch in range(5, len(training_wa) + 1):
+        if np.mean(training_wa[epoch - 5 : epoch]) >= CONVERGED_WA:
+            return epoch
+    return None

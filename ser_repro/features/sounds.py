@@ -1,0 +1,129 @@
+"""Anything that can give samples: a corpus clip, an array, or something derived from them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Protocol
+
+import numpy as np
+
+from ser_repro.audio import RATE
+from ser_repro.storage import digest_of
+
+FULL_SCALE = 32767 / 32768
+SPEECH_RMS = 0.05  # -26 dBFS, the usual nominal level of speech
+WHOLE_CLIP_SECONDS = 40.0  # longer sounds are heard in windows; the longest clip of the papers' corpora has 34 s
+
+
+class Sound(Protocol):
+    """16 kHz mono audio. Features are cached under `digest`, and not at all where that is None."""
+
+    @property
+    def digest(self) -> str | None: ...
+    @property
+    def seconds(self) -> float: ...
+    @property
+    def speaker(self) -> str | None: ...
+    def samples(self) -> np.ndarray: ...
+
+
+def derived_digest(parents: Iterable[Sound], *recipe: str | float) -> str | None:
+    """The digest of a sound made from others."""
+    digests = [parent.digest for parent in parents]
+    return None if None in digests else digest_of(digests, recipe)
+
+
+@dataclass(frozen=True, eq=False)
+class Waveform:
+    """Samples in memory. They leave nothing in the cache."""
+
+    values: np.ndarray
+    speaker: str | None = None
+    digest: None = None
+
+    @property
+    def seconds(self) -> float:
+        return len(self.values) / RATE
+
+    def samples(self) -> np.ndarray:
+        return self.values
+
+
+@dataclass(frozen=True)
+class Levelled:
+    """A sound brought to one fixed loudness, so that its recording level does not matter."""
+
+    source: Sound
+
+    @property
+    def digest(self) -> str | None:
+        return derived_digest([self.source], "level", SPEECH_RMS)
+
+    @property
+    def seconds(self) -> float:
+        return self.source.seconds
+
+    @property
+    def speaker(self) -> str | None:
+        return self.source.speaker
+
+    def samples(self) -> np.ndarray:
+        samples = self.source.samples()
+        gain = SPEECH_RMS / max(float(samples.std(dtype=np.float64)), 1e-9)
+        return np.clip(samples * gain, -1, FULL_SCALE)
+
+
+@lru_cache(maxsize=2)
+def _decoded(sound: Sound) -> np.ndarray:
+    """Windows are read in order, so a long sound is decoded once and not once per window."""
+    return sound.samples()
+
+
+@dataclass(frozen=True)
+class Window:
+    """Samples `start` to `stop` of a long sound."""
+
+    source: Sound
+    start: int
+    stop: int
+
+    @property
+    def digest(self) -> str | None:
+        return derived_digest([self.source], "window", self.start, self.stop)
+
+    @property
+    def seconds(self) -> float:
+        return (self.stop - self.start) / RATE
+
+    @property
+    def speaker(self) -> str | None:
+        return self.source.speaker
+
+    def samples(self) -> np.ndarray:
+        return _decoded(self.source)[self.start : self.stop]
+
+
+def windows(blocks: Iterable[np.ndarray], seconds: float) -> Iterator[tuple[int, np.ndarray]]:
+    """Cut a stream into `(first sample, window)` pairs in bounded memory, leaving out digital silence.
+
+    A stream of up to `WHOLE_CLIP_SECONDS` is one window. A rest under half a window joins the last one.
+    """
+    size, start = round(seconds * RATE), 0
+    held = np.empty(0, np.float32)
+    for block in blocks:
+        held = np.concatenate([held, block])
+        if start == 0 and len(held) <= WHOLE_CLIP_SECONDS * RATE:
+            continue
+        while len(held) >= 1.5 * size:
+            if np.ptp(held[:size]):
+                yield start, held[:size].copy()
+            held, start = held[size:], start + size
+    if len(held) and (start == 0 or np.ptp(held)):
+        yield start, held
+
+
+def pieces(sound: Sound, seconds: float) -> list[Sound]:
+    """The sound itself, or its windows if it is long."""
+    if sound.seconds <= WHOLE_CLIP_SECONDS:
+        return [sound]
+    return [Window(sound, start, start + len(part)) for start, part in windows([_decoded(sound)], seconds)]

@@ -1,0 +1,28 @@
+"""The baseline of Tao et al. 2022, section 3.6."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ser_repro.features.cache import FrontEnd
+from ser_repro.features.smile import FeatureSet, Framing, Functionals
+from ser_repro.methods.base import Method, Task
+from ser_repro.methods.linear import LinearClassifier, fit_linear
+from ser_repro.methods.recognizer import Arrays, Classifier
+
+
+@dataclass(frozen=True, kw_only=True)
+class Svm(Method):
+    """The 6373 ComParE functionals and a linear SVM."""
+
+    name = "svm"
+    feature_set: FeatureSet = "ComParE"
+    framing: Framing = "stock"
+
+    def front_ends(self) -> dict[str, FrontEnd]:
+        return {"vector": Functionals(self.feature_set, self.framing)}
+
+    def learn(self, task: Task) -> Classifier:
+        return LinearClassifier(*fit_linear(task.train, task.classes, task.seed))
+
+    def restore(self, folder: Path, arrays: Arrays) -> Classifier:
+        return LinearClassifier(arrays)

@@ -1,0 +1,72 @@
+"""A method beyond the two papers: what a frozen speech encoder of 2022 gives."""
+
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from ser_repro.features.cache import FrontEnd
+from ser_repro.features.whisper import WhisperMeans, keras_encoder, mel_filters
+from ser_repro.methods.base import Method, Task, hidden
+from ser_repro.methods.linear import LinearClassifier, fit_linear
+from ser_repro.methods.recognizer import Arrays, Classifier
+from ser_repro.runtime import write_onnx
+
+TENSORS, GRAPH = "encoder.safetensors", "encoder.onnx"
+
+
+class OnEncoder(LinearClassifier):
+    """A linear classifier that takes its encoder along when it is saved."""
+
+    def __init__(self, encoder: Path, arrays: Arrays, details: dict[str, Any] | None = None) -> None:
+        super().__init__(arrays, details)
+        self.encoder = encoder
+
+    def save(self, folder: Path, *, onnx: bool) -> None:
+        from safetensors.numpy import save
+
+        if onnx and self.encoder.suffix != ".onnx":
+            write_onnx(keras_encoder(self.encoder), folder / GRAPH)
+        else:
+            shutil.copyfile(self.encoder, (folder / TENSORS).with_suffix(self.encoder.suffix))
+        if (folder / GRAPH).exists():
+            (folder / TENSORS).write_bytes(save({"mel_filters": mel_filters(self.encoder)}))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Whisper(Method):
+    """Beyond the papers: the layer means of Whisper's frozen encoder and a linear SVM."""
+
+    name = "whisper"
+    caveat = "beyond the papers: a frozen Whisper encoder"
+    level: Literal["recorded", "normalised"] = "normalised"
+    weights: str = "small"  # a size or a folder; once resolved, the encoder's digest
+    encoder: Path | None = hidden(None)
+
+    def takes_weights(self, source: str) -> bool:
+        from ser_repro.weights.whisper import SIZES
+
+        return source in SIZES or Path(source).expanduser().is_dir()
+
+    def resolved(self) -> Self:
+        from ser_repro.weights.whisper import resolve_encoder
+
+        if self.encoder:
+            return self
+        found = resolve_encoder(self.weights)
+        return replace(self, weights=found.digest, encoder=found.path)
+
+    def stored_in(self, folder: Path) -> Self:
+        return replace(self, encoder=folder / (GRAPH if (folder / GRAPH).exists() else TENSORS))
+
+    def _means(self) -> WhisperMeans:
+        return WhisperMeans(self.weights, self.encoder) if self.encoder else self.resolved()._means()
+
+    def front_ends(self) -> dict[str, FrontEnd]:
+        return {"vector": self._means()}
+
+    def learn(self, task: Task) -> Classifier:
+        return OnEncoder(self._means().path, *fit_linear(task.train, task.classes, task.seed))
+
+    def restore(self, folder: Path, arrays: Arrays) -> Classifier:
+        return OnEncoder(self._means().path, arrays)
