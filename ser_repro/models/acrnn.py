@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 
 import keras
-from keras import layers
+from keras import KerasTensor, layers
 
 from ser_repro.models.assembly import Start, Weights, assemble, batch_norm
 from ser_repro.models.layers.attention import AttentionPooling
 from ser_repro.models.layers.lstm import PackedLSTM
 from ser_repro.models.options import check_choice, check_count
 
-LEAK = 0.01
+
+def _leaky_relu(x: KerasTensor, name: str) -> KerasTensor:
+    """After a convolution, `LeakyReLU` makes TensorFlow's graph optimiser fail and fuse nothing in the model."""
+    return layers.Maximum(name=name)([x, layers.Rescaling(0.01, name=f"{name}_leak")(x)])
 
 
 def ACRNN(
@@ -38,13 +41,13 @@ def ACRNN(
     x = planes = keras.Input((300, 40, 3), name="planes")
     for i in range(1, conv_layers + 1):
         x = layers.Conv2D(128 if i == 1 else 256, (5, 3), padding="same", name=f"conv{i}")(x)
-        x = layers.LeakyReLU(LEAK, name=f"conv{i}_relu")(x)
+        x = _leaky_relu(x, f"conv{i}_relu")
         if i == 1:
             x = layers.MaxPooling2D(tuple(pool), name="conv1_pool")(x)
-    x = layers.Dense(768, name="linear")(layers.Reshape((x.shape[1], -1), name="steps")(x))
-    x = layers.LeakyReLU(LEAK, name="linear_relu")(batch_norm(x, "linear_norm"))
+    x = layers.Dense(768, use_bias=False, name="linear")(layers.Reshape((x.shape[1], -1), name="steps")(x))
+    x = _leaky_relu(batch_norm(x, "linear_norm"), "linear_relu")
     x = PackedLSTM(128, merge="concat", pooling=None, name="lstm")(x)
     x, _ = AttentionPooling(name="attention")(x)
     if include_top:
-        x = layers.LeakyReLU(LEAK, name="dense_relu")(layers.Dense(64, name="dense")(x))
+        x = _leaky_relu(layers.Dense(64, name="dense")(x), "dense_relu")
     return assemble([planes], x, classes=classes, include_top=include_top, start=start, name=name)

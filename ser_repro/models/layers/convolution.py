@@ -1,45 +1,85 @@
-"""The layers of AlexNet and MSFCN that Keras lacks or runs slowly."""
+"""The layers of AlexNet and MSFCN that Keras lacks or runs slowly. All take channels last."""
 
+from functools import partial
 from typing import Any
 
 import keras
 import numpy as np
 from keras import ops
 
-from ser_repro.models.options import check_count
+from ser_repro.models.layers.bias import with_bias_input
+from ser_repro.models.options import check_choice, check_count
+
+LRN_RADIUS = 2
+LRN_ALPHA = 1e-4 / 5  # Caffe divides its alpha by the size of the window.
 
 
 @keras.saving.register_keras_serializable("ser_repro")
 class GroupedConv2D(keras.layers.Conv2D):
-    """`Conv2D`, with the same weights, computed as one plain convolution per group."""
+    """`Conv2D`, with the same weights, computed as one plain convolution per group.
 
-    def convolution_op(self, inputs: Any, kernel: Any) -> Any:
-        convolve = super().convolution_op
+    Keras sends a grouped convolution through XLA, which is slow on a CPU, and its ONNX graph is invalid.
+    """
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        check_choice("data_format", self.data_format, ("channels_last",))
+
+    def call(self, inputs: Any) -> Any:
         if self.groups == 1:
-            return convolve(inputs, kernel)
-        pairs = zip(ops.split(inputs, self.groups, axis=-1), ops.split(kernel, self.groups, axis=-1), strict=True)
-        return ops.concatenate([convolve(*pair) for pair in pairs], axis=-1)
+            return super().call(inputs)
+        split = partial(ops.split, indices_or_sections=self.groups, axis=-1)
+        parts = list(map(self.convolution_op, split(inputs), split(self.kernel)))
+        if self.use_bias:  # Next to its convolution, a bias is fused with it, and its gradient is summed in float32.
+            parts = list(map(ops.add, parts, split(self.bias)))
+        return self.activation(ops.concatenate(parts, axis=-1))
 
 
 @keras.saving.register_keras_serializable("ser_repro")
 class LocalResponseNormalization(keras.layers.Layer):
-    """x / (1 + alpha * the sum of squares over five neighbouring channels) ** 0.75."""
+    """AlexNet's: x / (1 + 2e-5 * the sum of squares over five neighbouring channels) ** 0.75.
+
+    The sums are one product with a band matrix, which accumulates in float32 under any policy.
+    """
 
     def call(self, x: Any) -> Any:
         channel = np.arange(x.shape[-1])
-        window = (np.abs(channel[:, None] - channel) <= 2).astype("float32") * 2e-5
-        x = ops.cast(x, "float32")
-        root = ops.rsqrt(1 + ops.matmul(x * x, window))
-        return ops.cast(x * root * ops.sqrt(root), self.compute_dtype)
+        band = ops.convert_to_tensor(np.abs(channel[:, None] - channel) <= LRN_RADIUS, self.compute_dtype)
+
+        @ops.custom_gradient
+        def normalise(rows: Any) -> tuple[Any, Any]:
+            root = ops.rsqrt(ops.matmul(ops.square(rows), band) * LRN_ALPHA + 1)
+            factor = root * ops.sqrt(root)
+            y = rows * factor
+
+            def gradient(upstream: Any) -> Any:
+                through_sums = ops.matmul(upstream * y * ops.square(root), band * (1.5 * LRN_ALPHA))
+                return upstream * factor - rows * through_sums
+
+            return y, gradient
+
+        return ops.reshape(normalise(ops.reshape(x, (-1, x.shape[-1]))), ops.shape(x))
+
+    def compute_output_shape(self, input_shape: tuple) -> tuple:
+        return input_shape
 
 
 @keras.saving.register_keras_serializable("ser_repro")
 class PooledProjection(keras.layers.Layer):
-    """A 1x1 convolution, ReLU and an average."""
+    """A branch of MSFCN: `Conv2D(filters, 1, activation="relu")`, with the same weights, then an average.
+
+    (batch, rows, columns, channels) becomes (batch, bands * filters).
+
+    Args:
+        filters: The width of the convolution.
+        bands: The rows are cut into this many equal bands, each averaged on its own. A row that a cut runs through
+            counts towards both sides in proportion. One band is global average pooling.
+    """
 
     def __init__(self, filters: int, *, bands: int = 1, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         check_count("filters", filters)
+        check_count("bands", bands)
         self.filters, self.bands = filters, bands
 
     def build(self, input_shape: tuple) -> None:
@@ -47,10 +87,17 @@ class PooledProjection(keras.layers.Layer):
         self.bias = self.add_weight(shape=(self.filters,), initializer="zeros", name="bias")
 
     def call(self, x: Any) -> Any:
-        rows = x.shape[1]
-        overlap = np.repeat(np.eye(rows, dtype="float32"), self.bands, 0).reshape(self.bands, rows, rows).mean(1)
-        y = ops.mean(ops.cast(ops.relu(ops.conv(x, self.kernel) + self.bias), "float32"), axis=2)
-        return ops.cast(ops.reshape(ops.matmul(overlap, y), (-1, self.bands * self.filters)), self.compute_dtype)
+        _, rows, columns, channels = x.shape
+        kernel = ops.concatenate([self.kernel[0, 0], self.bias[None]])
+        y = ops.relu(ops.matmul(with_bias_input(ops.reshape(x, (-1, channels))), kernel))
+        # A product sums in float32 without a float32 copy of `y`, and these small whole numbers are exact in any type.
+        overlap = np.eye(rows).repeat(self.bands, axis=0).reshape(self.bands, rows, rows).sum(axis=1)
+        weights = ops.convert_to_tensor(overlap.repeat(columns, axis=1)[None], self.compute_dtype)
+        sums = ops.cast(ops.matmul(weights, ops.reshape(y, (-1, rows * columns, self.filters))), "float32")
+        return ops.cast(ops.reshape(sums / (rows * columns), (-1, self.bands * self.filters)), self.compute_dtype)
+
+    def compute_output_shape(self, input_shape: tuple) -> tuple:
+        return (input_shape[0], self.bands * self.filters)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"filters": self.filters, "bands": self.bands}

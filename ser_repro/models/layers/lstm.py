@@ -1,6 +1,7 @@
 """An LSTM for right-padded batches that equals Keras's and does far less work."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import keras
@@ -8,7 +9,8 @@ import numpy as np
 import scipy.linalg
 from keras import ops
 
-from ser_repro.models.layers.packing import RAGGED, Packing
+from ser_repro.models.layers.bias import with_bias_input
+from ser_repro.models.layers.packing import RAGGED, Packing, packing_of
 from ser_repro.models.options import check_choice, check_count
 
 
@@ -26,43 +28,71 @@ class WideOrthogonal(keras.initializers.Orthogonal):
         return ops.convert_to_tensor(inverse @ gaussian, dtype)
 
 
-def _recur(packing: Packing, projected: Any, recurrent: Any) -> Any:
-    """The packed outputs of one direction, from its packed input projections."""
-    units, dtype = recurrent.shape[0], keras.backend.standardize_dtype(projected.dtype)
-    state = [(units, dtype), (units, "float32")]
+def _product_with(matrix: Any) -> Callable[[Any], Any]:
+    """`rows @ matrix` for a few rows at a time, with the matrix laid out once in the way that the CPU reads fastest."""
+    if keras.backend.standardize_dtype(matrix.dtype) == "float32":
+        return lambda rows: ops.matmul(rows, matrix)
+    transposed = ops.transpose(matrix)[None]
+    return lambda rows: ops.einsum("bik,bjk->bij", rows[None], transposed)[0]
+
+
+def _gates(z: Any) -> tuple[Any, Any, Any, Any]:
+    """The input, forget, candidate and output gates, in float32."""
+    units = z.shape[1] // 4
+    i, f, g, o = (ops.cast(z[:, k * units : (k + 1) * units], "float32") for k in range(4))
+    return ops.sigmoid(i), ops.sigmoid(f), ops.tanh(g), ops.sigmoid(o)
+
+
+def _cell_gradient(z: Any, c: Any, dh: Any, dc: Any) -> tuple[Any, Any]:
+    """One step back: the gradients of the gates' input `z` and of the cell state `c` before the step."""
+    i, f, g, o = _gates(z)
+    kept, added = f * c, i * g
+    squashed = ops.tanh(kept + added)
+    h = o * squashed
+    dc = dc + dh * (o - h * squashed)
+    dz = [dc * added * (1 - i), dc * kept * (1 - f), dc * (i - added * g), dh * h * (1 - o)]
+    return ops.concatenate([ops.cast(part, z.dtype) for part in dz], axis=1), dc * f
+
+
+def _recur(packing: Packing, inputs: Any, weights: Any) -> Any:
+    """The packed outputs of one direction, whose gates' input is [h, inputs] @ weights.
+
+    Automatic differentiation would add to the weights' gradient at every step, reading and writing the whole matrix
+    each time. Here the loop only carries the state's gradient back, and one large product follows it.
+    """
+    units, dtype = weights.shape[1] // 4, inputs.dtype
+    h_spec, c_spec, z_spec = (units, dtype), (units, "float32"), (4 * units, dtype)
 
     @ops.custom_gradient
-    def run(projected: Any, recurrent: Any) -> tuple[Any, Any]:
-        def forward(state: Sequence[Any], xs: Sequence[Any]) -> tuple[list[Any], list[Any]]:
-            h, c = state
-            z = xs[0] + ops.matmul(h, recurrent)
-            i, f, g, o = ops.split(ops.cast(z, "float32"), 4, axis=1)
-            new_c = ops.sigmoid(f) * c + ops.sigmoid(i) * ops.tanh(g)
-            new_h = ops.cast(ops.sigmoid(o) * ops.tanh(new_c), dtype)
-            return [new_h, new_c], [new_h, h, c, z]
+    def run(inputs: Any, weights: Any) -> tuple[Any, Any]:
+        to_gates = _product_with(weights)
 
-        outputs, previous_h, previous_c, zs = packing.scan(forward, state, [projected])
+        def forward(step: Any, state: list[Any]) -> tuple[list[Any], list[Any]]:
+            joined = ops.concatenate([state[0], packing.at(inputs, step)], axis=1)
+            z = to_gates(joined)
+            i, f, g, o = _gates(z)
+            c = f * state[1] + i * g
+            h = ops.cast(o * ops.tanh(c), dtype)
+            return [h, c], [h, joined, z, state[1]]
+
+        records = [h_spec, (weights.shape[0], dtype), z_spec, c_spec]
+        hs, joineds, zs, cs = packing.scan(forward, [h_spec, c_spec], records)
 
         def gradient(upstream: Any) -> tuple[Any, Any]:
-            transposed = ops.transpose(recurrent)
+            upstream = ops.reshape(upstream, (-1, units))  # TensorFlow hands over a gather's gradient as slices.
+            from_gates = _product_with(ops.transpose(weights[:units]))
 
-            def backward(state: Sequence[Any], xs: Sequence[Any]) -> tuple[list[Any], list[Any]]:
-                (dh, dc), (d_output, c, z) = state, xs
-                i, f, g, o = ops.split(ops.cast(z, "float32"), 4, axis=1)
-                i, f, g, o = ops.sigmoid(i), ops.sigmoid(f), ops.tanh(g), ops.sigmoid(o)
-                squashed = ops.tanh(f * c + i * g)
-                dh = ops.cast(dh, "float32") + ops.cast(d_output, "float32")
-                dc = dc + dh * o * (1 - squashed * squashed)
-                dz = [dc * g * i * (1 - i), dc * c * f * (1 - f), dc * i * (1 - g * g), dh * squashed * o * (1 - o)]
-                dz = ops.cast(ops.concatenate(dz, axis=1), dtype)
-                return [ops.matmul(dz, transposed), dc * f], [dz]
+            def backward(step: Any, state: list[Any]) -> tuple[list[Any], list[Any]]:
+                dh = ops.cast(state[0], "float32") + ops.cast(packing.at(upstream, step), "float32")
+                dz, dc = _cell_gradient(packing.recall(zs, step), packing.recall(cs, step), dh, state[1])
+                return [from_gates(dz), dc], [dz]
 
-            (dz,) = packing.scan(backward, state, [upstream, previous_c, zs], reverse=True)
-            return dz, ops.matmul(ops.transpose(previous_h), dz)
+            dz = packing.join(*packing.scan(backward, [h_spec, c_spec], [z_spec], reverse=True))
+            return ops.matmul(dz, ops.transpose(weights[units:])), ops.matmul(ops.transpose(packing.join(joineds)), dz)
 
-        return outputs, gradient
+        return packing.join(hs), gradient
 
-    return run(projected, ops.convert_to_tensor(recurrent))
+    return run(inputs, weights)
 
 
 @keras.saving.register_keras_serializable("ser_repro")
@@ -98,14 +128,17 @@ class PackedLSTM(keras.layers.Layer):
 
     def call(self, frames: Any, length: Any = None) -> Any:
         batch, steps, _ = ops.shape(frames)
-        packing = Packing(ops.full((batch,), steps, "int32") if length is None else length, steps)
-        outputs = [self._direction(packing, frames, False, *self.weights[:3])]
-        if self.merge:
-            outputs.append(self._direction(packing, frames, True, *self.weights[3:]))
+        packing = packing_of(ops.full((batch,), steps, "int32") if length is None else length, steps)
+        inputs, weights = [], []
+        for direction in range(2 if self.merge else 1):
+            kernel, recurrent, bias = self.weights[3 * direction : 3 * direction + 3]
+            inputs.append(packing.pack(with_bias_input(frames), backwards=direction == 1))
+            weights.append(ops.concatenate([recurrent, kernel, bias[None]]))
+        rows = packing.each(partial(_recur, packing), inputs, weights)
+        outputs = [self._pool(packing, one, backwards=direction == 1) for direction, one in enumerate(rows)]
         return ops.add(*outputs) if self.merge == "sum" else ops.concatenate(outputs, axis=-1)
 
-    def _direction(self, packing: Packing, frames: Any, backwards: bool, kernel: Any, recurrent: Any, bias: Any) -> Any:
-        rows = _recur(packing, ops.matmul(packing.pack(frames, backwards), kernel) + bias, recurrent)
+    def _pool(self, packing: Packing, rows: Any, backwards: bool) -> Any:
         if self.pooling is None:
             return packing.unpack(rows, backwards)
         return packing.last(rows) if self.pooling == "last" else packing.mean(rows)

@@ -1,105 +1,175 @@
-"""Sequences of unequal length as one matrix of rows, step after step, and a scan over those steps.
+"""Sequences of unequal length as one matrix of rows, step after step, and a loop over those steps.
 
-TensorFlow lets shapes change from step to step, so each step holds only the clips that have not ended. JAX compiles
-fixed shapes, so there each step holds every clip, and the rows of ended ones are computed and never read.
+TensorFlow lets shapes change from step to step, so there a step holds only the clips that have not ended. JAX compiles
+fixed shapes, so there a step holds every clip, and the rows of ended ones are computed but never read.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeAlias
 
 import keras
 from keras import ops
 
-RAGGED = keras.backend.backend() == "tensorflow"
+# The width and the type of each of some tensors that have a row per clip.
+Specs: TypeAlias = Sequence[tuple[int, Any]]
+# From a step's number and the state before it, to the state after it and the tensors to record.
+Step: TypeAlias = Callable[[Any, list[Any]], tuple[list[Any], list[Any]]]
 
-Step = Callable[[Sequence[Any], Sequence[Any]], tuple[Sequence[Any], Sequence[Any]]]
 
-
-class Packing:
+class Packing(ABC):
     """Where each frame of a right-padded batch lies among the packed rows. Within a step, longer clips come first."""
 
     def __init__(self, lengths: Any, steps: Any) -> None:
-        self.steps = steps
-        self.lengths = ops.clip(ops.cast(lengths, "int32"), 1, steps)
-        order = ops.argsort(-self.lengths)
+        self._steps = steps
+        self._lengths = ops.maximum(ops.minimum(ops.cast(lengths, "int32"), steps), 1)
+        order = ops.argsort(-self._lengths)
         self._rank = ops.argsort(order)
-        batch = ops.shape(lengths)[0]
-        if RAGGED:
-            running = ops.arange(ops.max(self.lengths))[:, None] < ops.take(self.lengths, order)
-            self.counts = ops.sum(ops.cast(running, "int32"), axis=1)
-            self._step, rank = ops.nonzero(running)
-        else:
-            self.counts = ops.full((steps,), batch, "int32")
-            self._step, rank = ops.arange(steps * batch) // batch, ops.arange(steps * batch) % batch
-        self._clip = ops.take(order, rank)
-        self.offsets = ops.cumsum(self.counts) - self.counts
+        self._counts, self._row_step, row_rank = self._lay_out(ops.take(self._lengths, order))
+        self._row_clip = ops.take(order, row_rank)
+        self._offsets = ops.cumsum(self._counts) - self._counts
 
-    def _time(self, step: Any, lengths: Any, backwards: bool) -> Any:
-        """The frame read at `step`, which is also the step at which that frame is read. It is never padding."""
-        step = ops.minimum(step, lengths - 1)
-        return lengths - 1 - step if backwards else step
+    @abstractmethod
+    def _lay_out(self, falling_lengths: Any) -> tuple[Any, Any, Any]:
+        """How many rows each step has; and, for each row, its step and its place within that step."""
+
+    @abstractmethod
+    def at(self, rows: Any, step: Any) -> Any:
+        """The packed rows of one step."""
+
+    @abstractmethod
+    def scan(self, body: Step, state: Specs, records: Specs, *, reverse: bool = False) -> list[Any]:
+        """Run `body` on every step and return its records. A clip's state is zero at the first step that it is in."""
+
+    @abstractmethod
+    def recall(self, record: Any, step: Any) -> Any:
+        """What `scan` recorded at one step."""
+
+    @abstractmethod
+    def join(self, record: Any) -> Any:
+        """What `scan` recorded at all steps, as packed rows."""
+
+    @abstractmethod
+    def each(self, function: Callable[..., Any], *arguments: Sequence[Any]) -> list[Any]:
+        """`map` for independent scans, in the way that lets the back end run them side by side."""
 
     def pack(self, x: Any, backwards: bool) -> Any:
         """(batch, steps, width) to (rows, width), each clip from its last real frame if `backwards`."""
-        time = self._time(self._step, ops.take(self.lengths, self._clip), backwards)
-        return ops.take(ops.reshape(x, (-1, x.shape[-1])), self._clip * self.steps + time, axis=0)
+        frame = _frame(self._row_step, ops.take(self._lengths, self._row_clip), backwards)
+        return ops.take(ops.reshape(x, (-1, x.shape[-1])), self._row_clip * self._steps + frame, axis=0)
 
     def unpack(self, rows: Any, backwards: bool) -> Any:
         """The inverse of `pack`, with zeros as padding."""
-        time, lengths = ops.arange(self.steps)[None], self.lengths[:, None]
-        index = ops.take(self.offsets, self._time(time, lengths, backwards)) + self._rank[:, None]
+        time, lengths = ops.arange(self._steps, dtype="int32")[None], self._lengths[:, None]
+        index = ops.take(self._offsets, _frame(time, lengths, backwards)) + self._rank[:, None]
         return ops.take(rows, index, axis=0) * ops.cast(time < lengths, rows.dtype)[..., None]
 
     def last(self, rows: Any) -> Any:
         """Each clip's row at its final step, (batch, width)."""
-        return ops.take(rows, ops.take(self.offsets, self.lengths - 1) + self._rank, axis=0)
+        return ops.take(rows, ops.take(self._offsets, self._lengths - 1) + self._rank, axis=0)
 
     def mean(self, rows: Any) -> Any:
         """The mean of each clip's rows, (batch, width)."""
-        lengths = self.lengths[:, None]
-        own = ops.logical_and(ops.equal(ops.arange(ops.shape(lengths)[0])[:, None], self._clip), self._step < lengths)
+        lengths = self._lengths[:, None]
+        clips = ops.arange(ops.shape(lengths)[0], dtype="int32")[:, None]
+        own = ops.logical_and(ops.equal(clips, self._row_clip), self._row_step < lengths)
         total = ops.cast(ops.matmul(ops.cast(own, rows.dtype), rows), "float32")
         return ops.cast(total / ops.cast(lengths, "float32"), rows.dtype)
 
-    def scan(self, step: Step, state: Sequence[tuple[int, str]], xs: Sequence[Any], reverse: bool = False) -> list[Any]:
-        """Run `state, ys = step(state, xs)` over the steps of packed `xs`, and return the packed `ys`.
 
-        `state` gives the width and type of each state. A clip's state is zero at the first step that it is part of.
-        """
-        return (self._ragged_scan if RAGGED else self._padded_scan)(step, state, xs, reverse)
+def _frame(step: Any, lengths: Any, backwards: bool) -> Any:
+    """The frame read at `step`, never one of padding. Given a frame instead, this is the step that reads it."""
+    step = ops.minimum(step, lengths - 1)
+    return lengths - 1 - step if backwards else step
 
-    def _padded_scan(self, step: Step, state: Sequence[tuple[int, str]], xs: Sequence[Any], reverse: bool) -> list[Any]:
-        batch = self.lengths.shape[0]
-        start = [ops.zeros((batch, width), dtype) for width, dtype in state]
-        _, ys = ops.scan(step, start, [ops.reshape(x, (self.steps, batch, -1)) for x in xs], reverse=reverse)
-        return [ops.reshape(y, (self.steps * batch, -1)) for y in ys]
 
-    def _ragged_scan(self, step: Step, state: Sequence[tuple[int, str]], xs: Sequence[Any], reverse: bool) -> list[Any]:
+class _Padded(Packing):
+    def _lay_out(self, falling_lengths: Any) -> tuple[Any, Any, Any]:
+        (self._batch,) = falling_lengths.shape
+        row = ops.arange(self._steps * self._batch)
+        return ops.full((self._steps,), self._batch, "int32"), row // self._batch, row % self._batch
+
+    def at(self, rows: Any, step: Any) -> Any:
+        return ops.slice(rows, (step * self._batch, 0), (self._batch, rows.shape[1]))
+
+    def scan(self, body: Step, state: Specs, records: Specs, *, reverse: bool = False) -> list[Any]:
+        zeros = [ops.zeros((self._batch, width), dtype) for width, dtype in state]
+        return ops.scan(lambda carried, step: body(step, carried), zeros, ops.arange(self._steps), reverse=reverse)[1]
+
+    def recall(self, record: Any, step: Any) -> Any:
+        return record[step]
+
+    def join(self, record: Any) -> Any:
+        return ops.reshape(record, (-1, record.shape[-1]))
+
+    def each(self, function: Callable[..., Any], *arguments: Sequence[Any]) -> list[Any]:
+        stacked = tuple(ops.stack(argument) for argument in arguments)
+        return ops.unstack(ops.vectorized_map(lambda one: function(*one), stacked))
+
+
+class _Ragged(Packing):
+    def _lay_out(self, falling_lengths: Any) -> tuple[Any, Any, Any]:
+        running = ops.arange(falling_lengths[0], dtype="int32")[:, None] < falling_lengths
+        step, rank = ops.nonzero(running)
+        return ops.sum(ops.cast(running, "int32"), axis=1), step, rank
+
+    def at(self, rows: Any, step: Any) -> Any:
+        return rows[self._offsets[step] : self._offsets[step] + self._counts[step]]
+
+    def scan(self, body: Step, state: Specs, records: Specs, *, reverse: bool = False) -> list[Any]:
         import tensorflow as tf
 
-        steps, xs = tf.size(self.counts), [tf.convert_to_tensor(x) for x in xs]
+        steps = tf.size(self._counts)
 
-        def advance(i: Any, carried: Sequence[Any]) -> tuple[Sequence[Any], Sequence[Any]]:
-            t = steps - 1 - i if reverse else i
-            first, count = self.offsets[t], self.counts[t]
+        def advance(done: Any, carried: list[Any], arrays: list[Any]) -> tuple[Any, list[Any], list[Any]]:
+            step = steps - 1 - done if reverse else done
+            count = self._counts[step]
             if reverse:
                 carried = [tf.pad(s, [[0, count - tf.shape(s)[0]], [0, 0]]) for s in carried]
-            return step([s[:count] for s in carried], [x[first : first + count] for x in xs])
+            carried, recorded = body(step, [s[:count] for s in carried])
+            return done + 1, carried, [array.write(step, y) for array, y in zip(arrays, recorded, strict=True)]
 
-        def body(i: Any, carried: Sequence[Any], arrays: list[Any]) -> tuple:
-            carried, ys = advance(i, carried)
-            t = steps - 1 - i if reverse else i
-            return i + 1, carried, [array.write(t, y) for array, y in zip(arrays, ys, strict=True)]
+        zeros = [tf.zeros((self._counts[-1 if reverse else 0], width), dtype) for width, dtype in state]
+        arrays = [tf.TensorArray(dtype, steps, element_shape=(None, w), infer_shape=False) for w, dtype in records]
+        shapes = (tf.TensorShape(()), [tf.TensorShape((None, w)) for w, _ in state], [None] * len(arrays))
+        return tf.while_loop(lambda done, *_: done < steps, advance, (0, zeros, arrays), shapes, 1)[-1]
 
-        # The first step runs outside the loop, which shows the types and widths of what the steps give.
-        carried, ys = advance(0, [tf.zeros((self.counts[-1 if reverse else 0], w), dtype) for w, dtype in state])
-        arrays = [
-            tf.TensorArray(y.dtype, steps, element_shape=(None, y.shape[1]), infer_shape=False).write(
-                steps - 1 if reverse else 0, y
-            )
-            for y in ys
-        ]
-        shapes = ((), [(None, width) for width, _ in state], [None] * len(ys))
-        shapes = (tf.TensorShape(()), [tf.TensorShape(s) for s in shapes[1]], [tf.TensorShape(None)] * len(ys))
-        *_, arrays = tf.while_loop(lambda i, *_: i < steps, body, (1, carried, arrays), shapes, parallel_iterations=1)
-        return [tf.ensure_shape(array.concat(), (None, y.shape[1])) for array, y in zip(arrays, ys, strict=True)]
+    def recall(self, record: Any, step: Any) -> Any:
+        return record.read(step)
+
+    def join(self, record: Any) -> Any:
+        return ops.reshape(record.concat(), (-1, record.element_shape[1]))
+
+    def each(self, function: Callable[..., Any], *arguments: Sequence[Any]) -> list[Any]:
+        return list(map(function, *arguments))
+
+
+class _Exportable(_Ragged):
+    """TensorFlow's loop with every clip in every step, because what an ONNX loop records has one shape."""
+
+    def _lay_out(self, falling_lengths: Any) -> tuple[Any, Any, Any]:
+        return super()._lay_out(ops.zeros_like(falling_lengths) + falling_lengths[0])
+
+    def join(self, record: Any) -> Any:
+        return ops.reshape(record.stack(), (-1, record.element_shape[1]))
+
+
+RAGGED = keras.backend.backend() == "tensorflow"
+_kind: ContextVar[type[Packing]] = ContextVar("packing", default=_Ragged if RAGGED else _Padded)
+
+
+def packing_of(lengths: Any, steps: Any) -> Packing:
+    """The back end's packing of clips of these lengths, which are brought within 1 and `steps`."""
+    return _kind.get()(lengths, steps)
+
+
+@contextmanager
+def exportable() -> Iterator[None]:
+    """Within the block, TensorFlow traces loops that ONNX can express."""
+    token = _kind.set(_Exportable)
+    try:
+        yield
+    finally:
+        _kind.reset(token)
