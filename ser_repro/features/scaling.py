@@ -12,10 +12,10 @@ MIN_CLIPS_PER_SPEAKER = 4
 
 def moments(arrays: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """Mean and standard deviation along the last axis's columns, over all rows. A constant column gets deviation 1."""
-    count, origin, total, squares = 0, None, np.zeros(1), np.zeros(1)
+    count, origin, total, squares = 0, np.zeros(1), np.zeros(1), np.zeros(1)
     for array in arrays:
         rows = array.reshape(-1, array.shape[-1]).astype(np.float64)
-        origin = rows[0].copy() if origin is None else origin  # keeps the sums small, and exact for a constant
+        origin = origin if count else rows[0].copy()  # keeps the sums small, and exact for a constant
         rows -= origin
         count, total, squares = count + len(rows), total + rows.sum(0), squares + np.einsum("ij,ij->j", rows, rows)
     deviation = np.sqrt(np.maximum(squares / count - (total / count) ** 2, 0)).astype(np.float32)

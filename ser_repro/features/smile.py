@@ -49,9 +49,8 @@ def _extractor(feature_set: FeatureSet, framing: Framing) -> tuple[Any, tempfile
 
     text, spectral, pitch = _SETS[feature_set]
     text = text.replace("ROOT", (Path(opensmile.__file__).parent / "core" / "config").as_posix())
-    for framer in {"stock": [], "25ms": [spectral], "all-25ms": [spectral, pitch]}[framing]:
-        if framer:
-            text += f"\n[{framer}:cFramer]\nframeSize=0.025"
+    shortened = {"stock": (None,), "25ms": (spectral,), "all-25ms": (spectral, pitch)}[framing]
+    text += "".join(f"\n[{framer}:cFramer]\nframeSize=0.025" for framer in shortened if framer)
     folder = tempfile.TemporaryDirectory(prefix="ser_repro-")
     config = Path(folder.name) / f"{feature_set}.conf"
     config.write_text(text + "\n", encoding="utf-8")

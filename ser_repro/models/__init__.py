@@ -13,6 +13,7 @@ from ser_repro.models.mscrnn import MSCRNN, MSCRNNA, MSCRNNSA, stream_weights_mo
 from ser_repro.models.msfcn import MSFCN
 from ser_repro.models.pcrn import PCRN
 from ser_repro.models.vggish import VGGishBackbone
+from ser_repro.models.whisper import WhisperEncoder
 
 __all__ = [
     "ACRNN",
@@ -33,5 +34,6 @@ __all__ = [
     "PooledProjection",
     "SelfAttention",
     "VGGishBackbone",
+    "WhisperEncoder",
     "stream_weights_model",
 ]

@@ -16,7 +16,11 @@ TOP_FEATURES = 15
 def _beside_paper(result: Result, metric: str) -> tuple[float | None, float | None, float | None]:
     """Our score, the paper's, and the difference."""
     score, paper = result.score(metric), result.published(metric)
-    return score and score.mean, paper and paper.value, score.mean - paper.value if score and paper else None
+    return (
+        score.mean if score else None,
+        paper.value if paper else None,
+        score.mean - paper.value if score and paper else None,
+    )
 
 
 def scores(results: Sequence[Result]) -> Table:
@@ -28,7 +32,8 @@ def scores(results: Sequence[Result]) -> Table:
             rows.append(
                 [
                     *(result.corpus.name, result.arm.name, result.split.name, metric, ours, result.pooled(metric)),
-                    *(score and score.low, score and score.high, paper, difference, "; ".join(result.departures)),
+                    *((score.low, score.high) if score else (None, None)),
+                    *(paper, difference, "; ".join(result.departures)),
                     *(result.seed_deviation(metric), result.best_epoch_on_test(metric)),
                 ]
             )
@@ -134,8 +139,8 @@ def shortcuts(plan: Plan, figure: Figure, results: Sequence[Result]) -> Table:
         random = next((twin for twin in twins if not twin.split.speaker_independent), None)
         reached = [
             honest.best_epoch_on_test(metric),
-            random and _beside_paper(random, metric)[0],
-            random and random.best_epoch_on_test(metric),
+            _beside_paper(random, metric)[0] if random else None,
+            random.best_epoch_on_test(metric) if random else None,
         ]
         gains = [None if score is None or base is None else score - base for score in reached]
         rows.append([honest.corpus.name, honest.label, base, *gains])

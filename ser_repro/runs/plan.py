@@ -78,7 +78,8 @@ class Plan:
             "better": Better,
             "converges": Converges,
         }
-        return cls(**content | {name: [part(**item) for item in content[name]] for name, part in parts.items()})
+        content.update({name: [part(**item) for item in content[name]] for name, part in parts.items()})
+        return cls(**content)
 
     def after(self, earlier: "Plan") -> Self:
         """This plan together with the arms and figures of an earlier one of the same context."""

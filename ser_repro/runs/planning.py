@@ -118,7 +118,9 @@ def make_plan(experiment: Experiment, corpora: Sequence[Corpus], options: Option
     """The plan, and its distinct jobs, ordered so that those with one network follow each other."""
     arms, figures = _selection(experiment, options)
     methods = [method.resolved() for method in options.applied([arm.method for arm in arms])] if arms else []
-    planned_arms, planned_corpora, splits, jobs = [], [], [], {}
+    planned_arms, planned_corpora = [], []
+    splits: list[PlannedSplit] = []
+    jobs: dict[str, Job] = {}
     for index, corpus in enumerate(corpora):
         repeats = [other.name for other in corpora[: index + 1]].count(corpus.name)
         planner = _CorpusPlanner(corpus.name + (f" ({repeats})" if repeats > 1 else ""), corpus, options)
