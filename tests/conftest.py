@@ -24,3 +24,10 @@ def shared():
     if not (folder / "corpora").is_dir():
         pytest.skip("needs the real corpora, weights and format samples in ../shared")
     return folder
+
+
+@pytest.fixture(scope="session")
+def demo(cache):
+    from ser_repro import load_corpus
+
+    return load_corpus("demo")

@@ -1,0 +1,155 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import ser_repro
+from ser_repro import InputError, load
+from ser_repro.evaluation.splits import make_folds, with_validation
+from ser_repro.features import selection
+from ser_repro.features.cache import Lazy
+from ser_repro.features.sounds import Waveform
+from ser_repro.methods import LightGBM, MhaCrnn, MhaCrnnFusion, MscrnnA, Svm, batches, linear, training
+from ser_repro.methods.base import Labelled
+from ser_repro.methods.checkpoint import Checkpoint
+from ser_repro.runs import Experiment
+from tests.helpers import Tiny
+
+
+def weights(recognizer):
+    return b"".join(array.tobytes() for array in recognizer.classifier.model.get_weights())
+
+
+def test_test_labels_cannot_change_the_weights(demo, tmp_path):
+    tested = make_folds(demo, "speaker")[0].test
+    shuffled = dict(zip(tested, np.roll([clip.label for clip in tested], 11).tolist(), strict=True))
+    permuted = replace(demo, clips=tuple(replace(clip, label=shuffled.get(clip, clip.label)) for clip in demo.clips))
+    experiment = Experiment(name="leak", title="Leak", arms=[Tiny(epoch_choice="validation")], split="speaker")
+    found = []
+    for name, corpus in {"true": demo, "permuted": permuted}.items():
+        report = ser_repro.run(experiment, corpus, out=tmp_path / name, folds=[1], keep_models=True)
+        (folder,) = (tmp_path / name / "models").iterdir()
+        found.append((weights(load(folder)), report.results[0].pooled("UA")))
+        recorded = report.results[0].jobs[0].record["probabilities"]
+        np.testing.assert_allclose(load(folder).probabilities(tested), recorded, atol=1e-6)
+    assert found[0][0] == found[1][0]
+    assert found[0][1] > found[1][1]
+
+
+def test_one_seed_gives_one_result_whatever_ran_before(demo):
+    training._compiled.clear()
+    first, other, again = (weights(Tiny().fit(demo.clips, seed=seed)) for seed in (1, 2, 1))
+    assert first == again != other
+
+
+def test_examples_need_not_fit_in_memory(demo, monkeypatch):
+    held = weights(Tiny().fit(demo.clips))
+    monkeypatch.setattr(batches, "HELD_BYTES", 2000)
+    assert weights(Tiny().fit(demo.clips)) == held
+
+
+@pytest.mark.parametrize("damaged", [False, True])
+def test_an_interrupted_training_ends_as_an_uninterrupted_one(demo, tmp_path, damaged):
+    class Stopping(Checkpoint):
+        def save(self, arrays, progress):
+            super().save(arrays, progress)
+            if (progress["epoch"], progress["step"]) == (2, 3):
+                raise KeyboardInterrupt
+
+    method, sides = Tiny(epoch_choice="validation"), with_validation(demo.clips, by_speaker=True)
+    whole, path, epochs = method.fit(*sides), tmp_path / "state", []
+    with pytest.raises(KeyboardInterrupt):
+        method.fit(*sides, checkpoint=Stopping(path, 0))
+    if damaged:
+        path.write_bytes(path.read_bytes()[:-3] + b"xyz")
+    resumed = method.fit(*sides, checkpoint=Checkpoint(path), on_epoch=lambda epoch, predict: epochs.append(epoch))
+    assert epochs == ([1, 2, 3, 4] if damaged else [3, 4])
+    assert weights(resumed) == weights(whole) and resumed.classifier.details == whole.classifier.details
+
+
+def test_the_best_validation_epoch_is_kept(demo):
+    train, validation = with_validation(demo.clips, by_speaker=True)
+    chosen = Tiny(epoch_choice="validation", epochs=8).fit(train, validation)
+    details = chosen.classifier.details
+    assert details["epoch"] == np.argmax(details["curves"]["validation UA"]) + 1 < 8
+    assert weights(chosen) == weights(Tiny(epochs=details["epoch"]).fit(train))
+
+
+def test_no_mix_scaler_or_ranking_sees_a_validation_or_test_clip(demo, monkeypatch):
+    """Whatever audio the other sides hold, the training examples and the ranking's input stay the same."""
+    fold = make_folds(demo, "cv5")[0]
+    train, validation = with_validation(fold.train, by_speaker=False)
+    train, ranked, boost = train[::3], [], selection.boost
+    monkeypatch.setattr(selection, "boost", lambda x, y, **options: ranked.append(x) or boost(x, y, **options))
+    monkeypatch.setattr(training, "train", lambda method, task: (task, method.measure(task)[0]))
+    method = MhaCrnnFusion(weights="none", feature_set="IS09", keep=20, rounds=3)
+    (task, arrays), (other_task, other_arrays) = (
+        method.fit(train, side).classifier for side in (validation, fold.test)
+    )
+    np.testing.assert_equal(arrays, other_arrays)
+    np.testing.assert_equal(list(task.train.features), list(other_task.train.features))
+    own = {method.functionals(clip.samples()).tobytes() for clip in train}
+    assert ranked and all(row.tobytes() in own for rows in ranked for row in rows)
+    mixes = method.augmented(train, [clip.label for clip in train], 0)[0][len(train) :]
+    assert len(task.train.targets) == len(train) + len(mixes) > len(train)
+    assert {parent for mix in mixes for parent in (mix.first, mix.second)} <= set(train)
+    last = task.train.features[len(task.train.targets) - 1]
+    np.testing.assert_array_equal(last["vector"], method.functionals(mixes[-1].samples()))
+
+
+def test_sgd_decays_as_keras_2_did():
+    optimizer = MhaCrnn().optimizer()
+    optimizer.iterations.assign(49_800)
+    assert float(optimizer.learning_rate) == pytest.approx(9.526e-4, abs=1e-7) and optimizer.momentum == 0.9
+
+
+def test_for_use_hears_every_frame_and_the_paper_one_crop():
+    clip = {"log_mel": np.arange(700, dtype=np.float32)[:, None]}
+    assert [len(example["log_mel"]) for example in MhaCrnn().examples(clip, {})] == [298]
+    heard = np.concatenate([example["log_mel"] for example in MhaCrnn().for_use().examples(clip, {})])
+    assert len(np.unique(heard)) == 700
+
+
+@pytest.mark.parametrize("buckets", [False, True])
+def test_each_epoch_has_every_example_once_and_no_batch_of_one(buckets):
+    lengths = np.random.default_rng(0).integers(5, 300, 33)
+    features = Lazy(33, lambda i: {"log_mel": np.ones((lengths[i], 64), np.float32)})
+    arrays = {"mean": np.zeros((64, 3)), "deviation": np.ones((64, 3)), "gain": 1}
+    method = MscrnnA(batch_size=8, length_buckets=buckets)
+    order = batches.Batches(method, Labelled(features, np.zeros(33, int), [], 33), arrays, 0).order(0)
+    assert sorted(np.concatenate(order)) == list(range(33)) and min(map(len, order)) == 8
+    assert (sum(lengths[batch].max() for batch in order) < 3 * lengths.max()) == buckets
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_the_stored_svm_equals_scikit_learns_and_its_large_corpus_form_agrees(classes, monkeypatch):
+    from sklearn.svm import SVC
+
+    random, targets = np.random.default_rng(0), np.arange(200) % classes
+    vectors = (random.normal(size=(200, 30)) + 3 * np.eye(30)[targets]).astype(np.float32)
+    train = Labelled(Lazy(200, lambda i: {"vector": vectors[i]}), targets, [None] * 200, 200)
+    arrays, details = linear.fit_linear(train, classes, 0)
+    scaled = linear.standardised(vectors, arrays)
+    reference = SVC(kernel="linear", C=details["C"], decision_function_shape="ovo").fit(scaled, targets)
+    margins = reference.decision_function(scaled).reshape(200, -1) * (-1 if classes == 2 else 1)
+    np.testing.assert_allclose(scaled @ arrays["weights"].T + arrays["biases"], margins, atol=5e-3)
+    monkeypatch.setattr(linear, "KERNEL_CLIPS", 100)
+    for found in (arrays, linear.fit_linear(train, classes, 0)[0]):
+        assert np.mean(linear.LinearClassifier(found).probabilities(train.features).argmax(1) == targets) > 0.93
+
+
+def test_speaker_normalisation_uses_only_the_speakers_own_clips(demo):
+    model = Svm(feature_set="IS09", speaker_normalisation=True).fit(demo.clips)
+    first, second = (fold.test for fold in make_folds(demo, "speaker")[:2])
+    np.testing.assert_allclose(model.probabilities(first + second)[: len(first)], model.probabilities(first))
+    with pytest.raises(InputError, match="at least 4 clips"):
+        model.probabilities([Waveform(first[0].samples())])
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [("keep", "0", "positive whole"), ("alpha", "nan", "positive number"), ("importance", "x", "one of split, gain")],
+)
+def test_a_bad_setting_names_what_is_allowed(name, text, message):
+    with pytest.raises(InputError, match=message):
+        LightGBM().with_text({name: text})
