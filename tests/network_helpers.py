@@ -4,6 +4,8 @@ import keras
 import numpy as np
 from keras import ops
 
+from ser_repro import models
+
 
 def normal(*shape):
     return np.random.default_rng(shape).standard_normal(shape, dtype=np.float32)
@@ -25,7 +27,8 @@ def output_and_gradients(model, batch):
     def loss(floats, weights):
         y, _ = model.stateless_call(weights, [w.value for w in model.non_trainable_variables], batch | floats)
         y = ops.cast(y, "float32")
-        return ops.sum(y * ops.cos(ops.reshape(ops.arange(ops.size(y), dtype="float32"), ops.shape(y)))), y
+        mix = 1 + ops.cos(ops.reshape(ops.arange(ops.size(y), dtype="float32"), ops.shape(y)))
+        return ops.sum(y * mix), y
 
     if keras.backend.backend() == "jax":
         import jax
@@ -52,3 +55,27 @@ def assert_same_function(fast, stock, batch):
     results = (keras.tree.flatten(output_and_gradients(model, batch)) for model in (fast, stock))
     for actual, expected in zip(*results, strict=True):
         assert_close(actual, expected)
+
+
+# Options that make each builder cheap, and that between them take the less usual branches.
+SMALL = {
+    "AlexNet": {"trunk": "torchvision"},
+    "MSFCN": {"units": 64, "branch_pooling": "time"},
+    "PCRN": {"units": 8},
+    "MSCRNN": {"units": 8, "pooling": "mean", "merge": "concat"},
+    "MSCRNNSA": {"units": 8, "attention": "code"},
+    "MSCRNNA": {"units": 8, "heads": 2, "attention_size": 4},
+    "ACRNN": {"conv_layers": 1, "pool": (2, 4)},
+    "MHACRNN": {"heads": 2, "head_size": 4, "attention_input": 1024},
+    "MHACRNNFusion": {"heads": 2, "head_size": 4, "functionals": 5, "join": "dense"},
+}
+
+
+def small(name, /, **options):
+    return getattr(models, name)(**{"classes": 3, "weights": None} | SMALL[name] | options)
+
+
+def batch_for(model, lengths=(4, 9), steps=10):
+    """One clip for each of `lengths`, with `steps` as the size of any unknown dimension."""
+    batch = {x.name: normal(len(lengths), *(size or steps for size in x.shape[1:])) for x in model.inputs}
+    return batch | ({"length": np.array(lengths, "int32")} if "length" in batch else {})

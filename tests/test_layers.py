@@ -1,4 +1,4 @@
-"""Each layer against the stock layer or a NumPy statement that it must equal. test_models.py reruns this on JAX."""
+"""Each layer against the stock layer or a NumPy statement that it must equal. test_models_jax.py reruns this."""
 
 import keras
 import numpy as np
@@ -162,8 +162,9 @@ def test_fusion_drops_each_head_on_its_own_and_never_the_shortcut():
         (lambda dtype: PackedLSTM(8, pooling="mean", dtype=dtype), normal(3, 600, 6)),
         (lambda dtype: PooledProjection(8, dtype=dtype), 1 + normal(8, 27, 27, 6)),
         (lambda dtype: LocalResponseNormalization(dtype=dtype), 200 * normal(2, 5, 5, 16)),
+        (lambda dtype: GroupedConv2D(8, 1, groups=2, dtype=dtype), normal(8, 27, 27, 6)),
     ],
-    ids=["lstm", "branch", "lrn"],
+    ids=["lstm", "branch", "lrn", "groups"],
 )
 def test_long_sums_stay_accurate_in_bfloat16(make, x):
     keras.utils.set_random_seed(0)

@@ -7,6 +7,7 @@ from keras import KerasTensor, layers
 
 from ser_repro.models.assembly import Start, Weights, assemble, batch_norm
 from ser_repro.models.layers.attention import AttentionPooling
+from ser_repro.models.layers.convolution import GroupedConv2D
 from ser_repro.models.layers.lstm import PackedLSTM
 from ser_repro.models.options import check_choice, check_count
 
@@ -40,7 +41,7 @@ def ACRNN(
     start = Start.of(weights, None)
     x = planes = keras.Input((300, 40, 3), name="planes")
     for i in range(1, conv_layers + 1):
-        x = layers.Conv2D(128 if i == 1 else 256, (5, 3), padding="same", name=f"conv{i}")(x)
+        x = GroupedConv2D(128 if i == 1 else 256, (5, 3), padding="same", name=f"conv{i}")(x)
         x = _leaky_relu(x, f"conv{i}_relu")
         if i == 1:
             x = layers.MaxPooling2D(tuple(pool), name="conv1_pool")(x)

@@ -4,12 +4,21 @@ from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 
 from ser_repro.errors import InputError
 from ser_repro.models.layers.packing import exportable
 from ser_repro.storage import write_bytes
 
 OPSET = 18
+
+
+def _erfc(graph: Any, node: Any, name: str, arguments: Any) -> None:
+    """TensorFlow writes GELU with the complementary error function, which ONNX lacks."""
+    one = graph.make_const(f"{name}_one", np.array(1, np.float32))
+    erf = graph.make_node("Erf", [node.input[0]])
+    graph.replace_inputs(node, [one.output[0], erf.output[0]])
+    node.type = "Sub"
 
 
 def to_onnx(model: keras.Model, path: str | Path) -> None:
@@ -36,6 +45,8 @@ def to_onnx(model: keras.Model, path: str | Path) -> None:
 
     signature = [tf.TensorSpec(x.shape, x.dtype, x.name) for x in model.inputs]
     with exportable():
-        graph, _ = tf2onnx.convert.from_function(forward, signature, opset=OPSET)
+        graph, _ = tf2onnx.convert.from_function(
+            forward, signature, opset=OPSET, custom_op_handlers={"Erfc": (_erfc, [])}
+        )
     onnx.checker.check_model(graph)
     write_bytes(Path(path), graph.SerializeToString())

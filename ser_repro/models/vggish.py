@@ -4,6 +4,7 @@ import keras
 from keras import KerasTensor, layers
 
 from ser_repro.models.assembly import Start, Weights
+from ser_repro.models.layers.convolution import GroupedConv2D
 from ser_repro.weights.layouts import CONV_KERNELS
 
 DROPOUT_AFTER_POOL = {"conv1": 0.0, "conv2": 0.25, "conv3_2": 0.25, "conv4_2": 0.0}
@@ -18,7 +19,7 @@ def vggish_map(log_mel: KerasTensor) -> KerasTensor:
     """Six convolutions and four pools: (298, 64) to (19, 4, 512)."""
     x = layers.Reshape((*log_mel.shape[1:], 1), name="channel")(log_mel)
     for name, (size, _, _, filters) in CONV_KERNELS["vggish"].items():
-        x = layers.Conv2D(filters, size, padding="same", activation="relu", name=name)(x)
+        x = GroupedConv2D(filters, size, padding="same", activation="relu", name=name)(x)
         if name in DROPOUT_AFTER_POOL:
             x = layers.MaxPooling2D(2, padding="same", name=f"{name}_pool")(x)
         if DROPOUT_AFTER_POOL.get(name):

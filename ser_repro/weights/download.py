@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from ser_repro import progress
 from ser_repro.errors import InputError
+
+TIMEOUT_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -34,14 +37,14 @@ def download(source: Source, folder: Path) -> Path:
 
     pooch.get_logger().setLevel("WARNING")
     name = source.url.rsplit("/", 1)[-1]
+    downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=2**16)
     try:
-        return Path(
-            pooch.retrieve(source.url, source.digest, name, folder, downloader=pooch.HTTPDownloader(timeout=10))
-        )
+        with progress.bar(f"Downloading {name}", None):
+            return Path(pooch.retrieve(source.url, source.digest, name, folder, downloader=downloader))
     except requests.exceptions.ChunkedEncodingError:
         reason = "the download was cut off"
     except requests.HTTPError as error:
-        reason = f"the server answered {error.response.status_code}"
+        reason = f"the server answered {getattr(error.response, 'status_code', 'an error')}"
     except requests.RequestException:
         reason = "the server cannot be reached"
     except ValueError:

@@ -41,7 +41,7 @@ def variant_of(tensors: Tensors) -> str:
     if variant is None:
         raise ValueError("it holds the first convolution of neither AlexNet nor VGGish")
     has_dense = FAMILIES[variant] == "alexnet" and any(name.startswith("fc") for name in tensors)
-    expected = {}
+    expected: dict[str, tuple[int, ...]] = {}
     for layer, shape in (CONV_KERNELS[variant] | (DENSE_KERNELS if has_dense else {})).items():
         expected |= {f"{layer}.kernel": shape, f"{layer}.bias": shape[-1:]}
     for name in sorted(expected.keys() | tensors.keys()):

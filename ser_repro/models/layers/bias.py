@@ -1,14 +1,21 @@
-"""A bias as one more row of a kernel."""
+"""Adding a bias so that its gradient is summed in float32.
+
+Under mixed precision on a CPU, both back ends otherwise sum it in bfloat16, and most of a long sum is lost.
+"""
 
 from typing import Any
 
+import keras
 from keras import ops
 
 
 def with_bias_input(x: Any) -> Any:
-    """`x` with a last feature of 1.
-
-    A matrix product then adds the bias and sums its gradient in float32. TensorFlow's own bias gradient sums in
-    bfloat16 on a CPU, which over thousands of rows leaves little of it.
-    """
+    """`x` with a last feature of 1, for a matrix product whose kernel has the bias as its last row."""
     return ops.concatenate([x, ops.ones_like(x[..., :1])], axis=-1)
+
+
+def add_conv_bias(convolved: Any, bias: Any) -> Any:
+    """Add a bias to the direct result of a convolution."""
+    if keras.backend.backend() == "tensorflow":  # Its fused kernel sums in float32, and a cast would prevent fusing.
+        return ops.add(convolved, bias)
+    return ops.cast(ops.cast(convolved, "float32") + ops.cast(bias, "float32"), convolved.dtype)

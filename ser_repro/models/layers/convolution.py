@@ -1,13 +1,12 @@
 """The layers of AlexNet and MSFCN that Keras lacks or runs slowly. All take channels last."""
 
-from functools import partial
 from typing import Any
 
 import keras
 import numpy as np
 from keras import ops
 
-from ser_repro.models.layers.bias import with_bias_input
+from ser_repro.models.layers.bias import add_conv_bias, with_bias_input
 from ser_repro.models.options import check_choice, check_count
 
 LRN_RADIUS = 2
@@ -18,7 +17,8 @@ LRN_ALPHA = 1e-4 / 5  # Caffe divides its alpha by the size of the window.
 class GroupedConv2D(keras.layers.Conv2D):
     """`Conv2D`, with the same weights, computed as one plain convolution per group.
 
-    Keras sends a grouped convolution through XLA, which is slow on a CPU, and its ONNX graph is invalid.
+    Keras sends a grouped convolution through XLA, which is slow on a CPU, and its ONNX graph is invalid. With any
+    number of groups, the bias's gradient stays accurate in bfloat16.
     """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -26,13 +26,13 @@ class GroupedConv2D(keras.layers.Conv2D):
         check_choice("data_format", self.data_format, ("channels_last",))
 
     def call(self, inputs: Any) -> Any:
-        if self.groups == 1:
-            return super().call(inputs)
-        split = partial(ops.split, indices_or_sections=self.groups, axis=-1)
+        def split(x: Any) -> list[Any]:
+            return ops.split(x, self.groups, axis=-1) if self.groups > 1 else [x]
+
         parts = list(map(self.convolution_op, split(inputs), split(self.kernel)))
-        if self.use_bias:  # Next to its convolution, a bias is fused with it, and its gradient is summed in float32.
-            parts = list(map(ops.add, parts, split(self.bias)))
-        return self.activation(ops.concatenate(parts, axis=-1))
+        if self.use_bias:
+            parts = list(map(add_conv_bias, parts, split(self.bias)))
+        return self.activation(ops.concatenate(parts, axis=-1) if self.groups > 1 else parts[0])
 
 
 @keras.saving.register_keras_serializable("ser_repro")

@@ -61,7 +61,7 @@ def _recur(packing: Packing, inputs: Any, weights: Any) -> Any:
     each time. Here the loop only carries the state's gradient back, and one large product follows it.
     """
     units, dtype = weights.shape[1] // 4, inputs.dtype
-    h_spec, c_spec, z_spec = (units, dtype), (units, "float32"), (4 * units, dtype)
+    h_spec, c_spec = (units, dtype), (units, "float32")
 
     @ops.custom_gradient
     def run(inputs: Any, weights: Any) -> tuple[Any, Any]:
@@ -75,19 +75,19 @@ def _recur(packing: Packing, inputs: Any, weights: Any) -> Any:
             h = ops.cast(o * ops.tanh(c), dtype)
             return [h, c], [h, joined, z, state[1]]
 
-        records = [h_spec, (weights.shape[0], dtype), z_spec, c_spec]
+        records = [h_spec, (weights.shape[0], dtype), (4 * units, dtype), c_spec]
         hs, joineds, zs, cs = packing.scan(forward, [h_spec, c_spec], records)
 
         def gradient(upstream: Any) -> tuple[Any, Any]:
             upstream = ops.reshape(upstream, (-1, units))  # TensorFlow hands over a gather's gradient as slices.
             from_gates = _product_with(ops.transpose(weights[:units]))
 
-            def backward(step: Any, state: list[Any]) -> tuple[list[Any], list[Any]]:
+            def backward(step: Any, state: list[Any], z: Any) -> tuple[list[Any], Any]:
                 dh = ops.cast(state[0], "float32") + ops.cast(packing.at(upstream, step), "float32")
-                dz, dc = _cell_gradient(packing.recall(zs, step), packing.recall(cs, step), dh, state[1])
-                return [from_gates(dz), dc], [dz]
+                dz, dc = _cell_gradient(z, packing.recall(cs, step), dh, state[1])
+                return [from_gates(dz), dc], dz
 
-            dz = packing.join(*packing.scan(backward, [h_spec, c_spec], [z_spec], reverse=True))
+            dz = packing.join(packing.rewind(backward, [h_spec, c_spec], zs))
             return ops.matmul(dz, ops.transpose(weights[units:])), ops.matmul(ops.transpose(packing.join(joineds)), dz)
 
         return packing.join(hs), gradient

@@ -17,6 +17,8 @@ from keras import ops
 Specs: TypeAlias = Sequence[tuple[int, Any]]
 # From a step's number and the state before it, to the state after it and the tensors to record.
 Step: TypeAlias = Callable[[Any, list[Any]], tuple[list[Any], list[Any]]]
+# From a step's number, the state and what was recorded there, to the next state and what to record instead.
+StepBack: TypeAlias = Callable[[Any, list[Any], Any], tuple[list[Any], Any]]
 
 
 class Packing(ABC):
@@ -40,8 +42,12 @@ class Packing(ABC):
         """The packed rows of one step."""
 
     @abstractmethod
-    def scan(self, body: Step, state: Specs, records: Specs, *, reverse: bool = False) -> list[Any]:
-        """Run `body` on every step and return its records. A clip's state is zero at the first step that it is in."""
+    def scan(self, body: Step, state: Specs, records: Specs) -> list[Any]:
+        """Run `body` on every step, from a state of zeros, and return its records."""
+
+    @abstractmethod
+    def rewind(self, body: StepBack, state: Specs, record: Any) -> Any:
+        """Run `body` from the last step to the first, replacing a record as it goes. Each clip's state starts at 0."""
 
     @abstractmethod
     def recall(self, record: Any, step: Any) -> Any:
@@ -94,9 +100,15 @@ class _Padded(Packing):
     def at(self, rows: Any, step: Any) -> Any:
         return ops.slice(rows, (step * self._batch, 0), (self._batch, rows.shape[1]))
 
-    def scan(self, body: Step, state: Specs, records: Specs, *, reverse: bool = False) -> list[Any]:
-        zeros = [ops.zeros((self._batch, width), dtype) for width, dtype in state]
-        return ops.scan(lambda carried, step: body(step, carried), zeros, ops.arange(self._steps), reverse=reverse)[1]
+    def _zeros(self, state: Specs) -> list[Any]:
+        return [ops.zeros((self._batch, width), dtype) for width, dtype in state]
+
+    def scan(self, body: Step, state: Specs, records: Specs) -> list[Any]:
+        return ops.scan(lambda carried, step: body(step, carried), self._zeros(state), ops.arange(self._steps))[1]
+
+    def rewind(self, body: StepBack, state: Specs, record: Any) -> Any:
+        xs = (ops.arange(self._steps), record)
+        return ops.scan(lambda carried, x: body(x[0], carried, x[1]), self._zeros(state), xs, reverse=True)[1]
 
     def recall(self, record: Any, step: Any) -> Any:
         return record[step]
@@ -118,23 +130,33 @@ class _Ragged(Packing):
     def at(self, rows: Any, step: Any) -> Any:
         return rows[self._offsets[step] : self._offsets[step] + self._counts[step]]
 
-    def scan(self, body: Step, state: Specs, records: Specs, *, reverse: bool = False) -> list[Any]:
+    def scan(self, body: Step, state: Specs, records: Specs) -> list[Any]:
         import tensorflow as tf
 
+        def advance(step: Any, carried: list[Any], arrays: list[Any]) -> tuple[list[Any], list[Any]]:
+            carried, recorded = body(step, [s[: self._counts[step]] for s in carried])
+            return carried, [array.write(step, y) for array, y in zip(arrays, recorded, strict=True)]
+
         steps = tf.size(self._counts)
-
-        def advance(done: Any, carried: list[Any], arrays: list[Any]) -> tuple[Any, list[Any], list[Any]]:
-            step = steps - 1 - done if reverse else done
-            count = self._counts[step]
-            if reverse:
-                carried = [tf.pad(s, [[0, count - tf.shape(s)[0]], [0, 0]]) for s in carried]
-            carried, recorded = body(step, [s[:count] for s in carried])
-            return done + 1, carried, [array.write(step, y) for array, y in zip(arrays, recorded, strict=True)]
-
-        zeros = [tf.zeros((self._counts[-1 if reverse else 0], width), dtype) for width, dtype in state]
         arrays = [tf.TensorArray(dtype, steps, element_shape=(None, w), infer_shape=False) for w, dtype in records]
-        shapes = (tf.TensorShape(()), [tf.TensorShape((None, w)) for w, _ in state], [None] * len(arrays))
-        return tf.while_loop(lambda done, *_: done < steps, advance, (0, zeros, arrays), shapes, 1)[-1]
+        return self._loop(advance, state, arrays, self._counts[0])
+
+    def rewind(self, body: StepBack, state: Specs, record: Any) -> Any:
+        def retreat(done: Any, carried: list[Any], arrays: list[Any]) -> tuple[list[Any], list[Any]]:
+            step = ops.size(self._counts) - 1 - done
+            carried = [ops.pad(s, [[0, self._counts[step] - ops.shape(s)[0]], [0, 0]]) for s in carried]
+            carried, replacement = body(step, carried, arrays[0].read(step))
+            return carried, [arrays[0].write(step, replacement)]
+
+        return self._loop(retreat, state, [record], self._counts[-1])[0]
+
+    def _loop(self, body: Callable[..., Any], state: Specs, arrays: list[Any], first_count: Any) -> list[Any]:
+        import tensorflow as tf
+
+        start = (0, [tf.zeros((first_count, width), dtype) for width, dtype in state], arrays)
+        shapes = (tf.TensorShape(()), [tf.TensorShape((None, width)) for width, _ in state], [None] * len(arrays))
+        steps = tf.size(self._counts)
+        return tf.while_loop(lambda i, *_: i < steps, lambda i, *rest: (i + 1, *body(i, *rest)), start, shapes, 1)[-1]
 
     def recall(self, record: Any, step: Any) -> Any:
         return record.read(step)

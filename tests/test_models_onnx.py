@@ -1,0 +1,42 @@
+"""Exported graphs against Keras."""
+
+import keras
+import onnxruntime
+import pytest
+
+from ser_repro.models.onnx_export import to_onnx
+from tests.network_helpers import assert_close, batch_for, small
+
+
+def assert_exports(model, path):
+    to_onnx(model, path)
+    session = onnxruntime.InferenceSession(path)
+    for batch in (batch_for(model, (3, 12, 7), steps=16), batch_for(model, (1,), steps=1)):
+        assert_close(session.run(["output_0"], batch)[0], model(batch), 1e-4)
+
+
+# Between them, these have every kind of layer that the builders use.
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("MSCRNNA", {"branch_pooling": "time"}),
+        ("MSCRNNSA", {"trunk": "torchvision", "pooling": "mean"}),
+        ("MHACRNNFusion", {}),
+        ("ACRNN", {}),
+    ],
+)
+def test_a_builder_exports_with_free_batch_and_time(tmp_path, name, options):
+    assert_exports(small(name, **options), tmp_path / "model.onnx")
+
+
+def test_an_ordinary_encoder_exports_with_free_length(tmp_path):
+    tokens = keras.Input((None, 8), name="tokens")
+    x = keras.layers.Conv1D(8, 3, padding="same", activation="gelu")(tokens)
+    x = keras.layers.LayerNormalization()(x + keras.layers.MultiHeadAttention(2, 4)(x, x))
+    assert_exports(keras.Model([tokens], keras.ops.mean(x, axis=1)), tmp_path / "model.onnx")
+
+
+def test_a_mixed_precision_model_is_refused(tmp_path):
+    x = keras.Input((3,))
+    with pytest.raises(ValueError, match="must compute in float32"):
+        to_onnx(keras.Model(x, keras.layers.Dense(2, dtype="mixed_bfloat16")(x)), tmp_path / "model.onnx")
