@@ -12,6 +12,7 @@ from ser_repro.features.sounds import Waveform
 from ser_repro.methods import LightGBM, MhaCrnn, MhaCrnnFusion, MscrnnA, Svm, batches, linear, training
 from ser_repro.methods.base import Labelled
 from ser_repro.methods.checkpoint import Checkpoint
+from ser_repro.methods.hyperplanes import LDA, SVM
 from ser_repro.runs import Experiment
 from tests.helpers import Tiny
 
@@ -128,14 +129,28 @@ def test_the_stored_svm_equals_scikit_learns_and_its_large_corpus_form_agrees(cl
     random, targets = np.random.default_rng(0), np.arange(200) % classes
     vectors = (random.normal(size=(200, 30)) + 3 * np.eye(30)[targets]).astype(np.float32)
     train = Labelled(Lazy(200, lambda i: {"vector": vectors[i]}), targets, [None] * 200, 200)
-    arrays, details = linear.fit_linear(train, classes, 0)
+    arrays, details = linear.fit_linear(SVM, train, classes, 0)
     scaled = linear.standardised(vectors, arrays)
-    reference = SVC(kernel="linear", C=details["C"], decision_function_shape="ovo").fit(scaled, targets)
+    reference = SVC(kernel="linear", C=details["C x features"] / 30, decision_function_shape="ovo").fit(scaled, targets)
     margins = reference.decision_function(scaled).reshape(200, -1) * (-1 if classes == 2 else 1)
     np.testing.assert_allclose(scaled @ arrays["weights"].T + arrays["biases"], margins, atol=5e-3)
     monkeypatch.setattr(linear, "KERNEL_CLIPS", 100)
-    for found in (arrays, linear.fit_linear(train, classes, 0)[0]):
+    for found in (arrays, linear.fit_linear(SVM, train, classes, 0)[0]):
         assert np.mean(linear.LinearClassifier(found).probabilities(train.features).argmax(1) == targets) > 0.93
+
+
+def test_both_forms_of_the_discriminant_agree_and_tend_to_scikit_learns():
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+    random, targets = np.random.default_rng(0), np.arange(90) % 3
+    vectors = random.normal(size=(90, 8)) @ random.normal(size=(8, 8)) + np.eye(8)[targets]
+    coefficients, biases = LDA.on_kernel(vectors @ vectors.T / 8, targets, 1.0)
+    weights, offsets = LDA.on_vectors(vectors, targets, 1.0)
+    np.testing.assert_allclose(coefficients @ vectors / 8, weights, atol=1e-6)
+    np.testing.assert_allclose(biases, offsets, atol=1e-6)
+    weights, offsets = LDA.on_vectors(vectors, targets, 1e-9)
+    scores = LinearDiscriminantAnalysis(priors=[1 / 3] * 3).fit(vectors, targets).decision_function(vectors)
+    assert np.corrcoef(vectors @ weights[0] + offsets[0], scores[:, 0] - scores[:, 1])[0, 1] > 0.9999
 
 
 def test_speaker_normalisation_uses_only_the_speakers_own_clips(demo):

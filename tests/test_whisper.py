@@ -29,7 +29,7 @@ def test_encoder_matches_the_pytorch_implementation_on_30_seconds(size):
     log_mel = whisper_log_mel(sweep(), mel_filters(encoder_or_skip(size).path))[None]
     model = WhisperEncoder(weights=size)
     means, sequence = map(
-        np.asarray, keras.Model(model.input, [model.output, model.get_layer("layer_norm").output])(log_mel)
+        np.asarray, keras.Model(model.input, [model.output, model.get_layer("layer_norm").output])([log_mel])
     )
     np.testing.assert_allclose(sequence[0, STEPS, COLUMNS], REFERENCE[size]["sequence"], atol=1e-3)
     np.testing.assert_allclose(means[0, COLUMNS], REFERENCE[size]["layer_means"], atol=1e-3)

@@ -6,6 +6,7 @@ from pathlib import Path
 from ser_repro.features.cache import FrontEnd
 from ser_repro.features.smile import FeatureSet, Framing, Functionals
 from ser_repro.methods.base import Method, Task
+from ser_repro.methods.hyperplanes import SVM
 from ser_repro.methods.linear import LinearClassifier, fit_linear
 from ser_repro.methods.recognizer import Arrays, Classifier
 
@@ -22,7 +23,7 @@ class Svm(Method):
         return {"vector": Functionals(self.feature_set, self.framing)}
 
     def learn(self, task: Task) -> Classifier:
-        return LinearClassifier(*fit_linear(task.train, task.classes, task.seed))
+        return LinearClassifier(*fit_linear(SVM, task.train, task.classes, task.seed))
 
     def restore(self, folder: Path, arrays: Arrays) -> Classifier:
         return LinearClassifier(arrays)

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 from ser_repro.features.cache import FrontEnd
 from ser_repro.features.whisper import WhisperMeans, keras_encoder, mel_filters
 from ser_repro.methods.base import Method, Task, hidden
+from ser_repro.methods.hyperplanes import LDA
 from ser_repro.methods.linear import LinearClassifier, fit_linear
 from ser_repro.methods.recognizer import Arrays, Classifier
 from ser_repro.runtime import write_onnx
@@ -35,7 +36,7 @@ class OnEncoder(LinearClassifier):
 
 @dataclass(frozen=True, kw_only=True)
 class Whisper(Method):
-    """Beyond the papers: the layer means of Whisper's frozen encoder and a linear SVM."""
+    """Beyond the papers: the layer means of Whisper's frozen encoder and a linear discriminant."""
 
     name = "whisper"
     caveat = "beyond the papers: a frozen Whisper encoder"
@@ -66,7 +67,7 @@ class Whisper(Method):
         return {"vector": self._means()}
 
     def learn(self, task: Task) -> Classifier:
-        return OnEncoder(self._means().path, *fit_linear(task.train, task.classes, task.seed))
+        return OnEncoder(self._means().path, *fit_linear(LDA, task.train, task.classes, task.seed))
 
     def restore(self, folder: Path, arrays: Arrays) -> Classifier:
         return OnEncoder(self._means().path, arrays)

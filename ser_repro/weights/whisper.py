@@ -36,17 +36,18 @@ def _described(path: Path) -> Encoder | None:
 
 
 def _downloaded(size: str) -> Path:
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import hf_hub_download
     from huggingface_hub.utils import logging
 
     logging.set_verbosity_error()
     try:
-        return Path(snapshot_download(f"openai/whisper-{size}", allow_patterns=["config.json", "model.safetensors"]))
+        files = [hf_hub_download(f"openai/whisper-{size}", name) for name in ("config.json", "model.safetensors")]
     except Exception as error:  # the hub, its HTTP client and the file system each have errors of their own
         raise InputError(
             f"Cannot download openai/whisper-{size} ({type(error).__name__}); "
             "pass a folder with its config.json and model.safetensors as --weights."
         ) from error
+    return Path(files[0]).parent
 
 
 def _convert(folder: Path, path: Path) -> None:
