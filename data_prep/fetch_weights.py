@@ -4,7 +4,7 @@ from ser_repro.cli import exit_with
 from ser_repro.cli.arguments import Parser
 from ser_repro.cli.terminal import progress_bars
 from ser_repro.weights import resolve
-from ser_repro.weights.download import SOURCES
+from ser_repro.weights.sources import SOURCES
 
 
 def main() -> int:

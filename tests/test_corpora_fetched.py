@@ -53,7 +53,7 @@ def test_processes_that_share_a_cache_download_once(server):
 
 
 @pytest.mark.parametrize(
-    ("name", "value", "cause"), [("sent", 100, "cut off"), ("body", b"<html>", "SHA-256"), ("status", 404, "404")]
+    ("name", "value", "cause"), [("sent", 100, "cut off"), ("body", b"<html>", "wrong digest"), ("status", 404, "404")]
 )
 def test_a_failed_download_gives_one_line_and_leaves_nothing_behind(server, tmp_path, name, value, cause):
     good = getattr(server, name)
@@ -70,7 +70,7 @@ def test_no_network_gives_one_line(server, monkeypatch):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         monkeypatch.setattr(emodb, "URL", f"http://127.0.0.1:{deaf.getsockname()[1]}/emodb.zip")
-        with pytest.raises(InputError, match=r"no connection.*give its folder"):
+        with pytest.raises(InputError, match=r"cannot be reached.*give its folder"):
             load_corpus("emodb")
 
 

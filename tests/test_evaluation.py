@@ -70,7 +70,9 @@ def test_two_corpora_meet_on_their_common_labels():
     second = replace(table_corpus([("anger", "1", 4), ("sadness", "1", 5), ("fear", "1", 6)]), name="other")
     (fold,) = make_folds(across(first, second), "cross")
     assert (values(fold.train, "digest"), values(fold.test, "digest")) == ({"1", "2"}, {"4", "5"})
-    assert values(fold.test, "label") == {"anger", "sadness"} and fold.speaker_independent
+    assert values(fold.test, "label") == {"anger", "sadness"} and not fold.speaker_independent
+    (fold,) = make_folds(across(replace(first, identity="counts"), replace(second, identity="counts")), "cross")
+    assert fold.speaker_independent
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

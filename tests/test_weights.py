@@ -15,7 +15,7 @@ from safetensors.numpy import save_file
 
 from ser_repro.errors import InputError
 from ser_repro.weights import family_of, resolve
-from ser_repro.weights.download import SOURCES, Source
+from ser_repro.weights.sources import SOURCES, Source
 from tests.weight_files import write_torchvision, write_vggish_checkpoint, write_zoo_onnx
 
 ROOT = Path(__file__).parents[1]
@@ -92,8 +92,9 @@ def test_a_damaged_conversion_is_made_again(tmp_path):
     write_zoo_onnx(tmp_path / "a.onnx")
     pretrained = resolve("alexnet", tmp_path / "a.onnx")
     whole = pretrained.path.read_bytes()
-    pretrained.path.write_bytes(whole[:-1])
-    assert resolve("alexnet", tmp_path / "a.onnx").path.read_bytes() == whole
+    for damaged in (whole[:-1], whole[:-4] + b"oops"):
+        pretrained.path.write_bytes(damaged)
+        assert resolve("alexnet", tmp_path / "a.onnx").path.read_bytes() == whole
 
 
 def test_a_cache_that_cannot_be_written_says_how_to_move_it(tmp_path):

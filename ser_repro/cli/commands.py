@@ -63,7 +63,8 @@ def _carry_out(planning: Callable[[], AbstractContextManager[api.Run]], dry_run:
     with progress_bars(), planning() as run:
         if not dry_run:
             pending, finished = len(run.pending()), count(1)
-            note(f"{len(run.jobs)} jobs: {len(run.jobs) - pending} already done, {pending} to run.")
+            if run.jobs:
+                note(f"{len(run.jobs)} jobs: {len(run.jobs) - pending} already done, {pending} to run.")
 
             def log(job: Job, record: Record) -> None:
                 outcome = f"failed: {record['error']}" if "error" in record else f"done in {record['seconds']:.1f} s"

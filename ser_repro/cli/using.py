@@ -1,5 +1,6 @@
 """The commands that use a saved model. Each returns its exit status."""
 
+import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -64,6 +65,7 @@ def predict(
 def export(model: str, out: str, overwrite: bool = False) -> int:
     if Path(model).resolve() == Path(out).resolve():
         raise InputError("--out is the model itself; name another folder.")
+    os.environ["KERAS_BACKEND"] = "tensorflow"  # the converter reads TensorFlow graphs, whatever trained the model
     difference = load(model).export(out, overwrite=overwrite)
     print(f"Exported to {out}. Reloaded, it differs from the model by at most {difference:.1g} in probability.")
     return 0

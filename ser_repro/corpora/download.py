@@ -4,11 +4,8 @@ import shutil
 import zipfile
 from pathlib import Path
 
-from ser_repro import progress
-from ser_repro.errors import InputError
-from ser_repro.storage import WriteError, cache_dir, file_digest
-
-TIMEOUT_SECONDS = 30
+from ser_repro.download import download
+from ser_repro.storage import WriteError, cache_dir
 
 
 def fetch_archive(name: str, url: str, sha256: str) -> Path:
@@ -27,8 +24,8 @@ def fetch_archive(name: str, url: str, sha256: str) -> Path:
             shutil.rmtree(work, ignore_errors=True)  # left by a process that was killed
             work.mkdir()
             try:
-                _download(name, url, sha256, work / "archive.zip")
-                with zipfile.ZipFile(work / "archive.zip") as archive:
+                advice = "Try again, or unpack a copy and give its folder."
+                with zipfile.ZipFile(download(url, f"sha256:{sha256}", work, otherwise=advice)) as archive:
                     archive.extractall(work / "files")
                 (work / "files").rename(folder)
             finally:
@@ -38,23 +35,3 @@ def fetch_archive(name: str, url: str, sha256: str) -> Path:
             f"Cannot write {folder}: {error.strerror or error} (SER_REPRO_CACHE moves the cache)"
         ) from None
     return folder
-
-
-def _download(name: str, url: str, sha256: str, target: Path) -> None:
-    import pooch
-    import requests
-
-    try:
-        with progress.bar(f"Downloading {name}", None):
-            pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=2**16)(url, str(target), None)
-    except requests.HTTPError as error:
-        cause = f"the server answered {error.response.status_code if error.response is not None else 'an error'}"
-    except requests.exceptions.ChunkedEncodingError:
-        cause = "the download was cut off"
-    except requests.RequestException:
-        cause = "no connection"
-    else:
-        if file_digest(target) == sha256:
-            return
-        cause = "the file's SHA-256 is not the expected one"
-    raise InputError(f"Cannot download {name} from {url}: {cause}. Try again, or unpack a copy and give its folder.")

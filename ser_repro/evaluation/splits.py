@@ -120,10 +120,11 @@ def across(train: Corpus, test: Corpus) -> Corpus:
     common = labels[0] & labels[1]
     if len(common) < 2:
         raise InputError(f"{train.name} and {test.name} need two labels in common; they have {sorted(common)}.")
+    # Two published corpora may each have a speaker "03". Anywhere else, one name is taken for one person.
+    strangers = train.name != test.name and "unknown" not in (train.identity, test.identity)
 
     def moved(clip: Clip, side: str, corpus: Corpus) -> Clip:
-        # Two corpora may both have a speaker "03". Two parts of one corpus share their people.
-        speaker = f"{corpus.name} {clip.speaker}" if clip.speaker else None
+        speaker = f"{corpus.name} {clip.speaker}" if strangers and clip.speaker else clip.speaker
         return replace(clip, id=f"{side}/{clip.id}", label=canonical_label(clip.label), speaker=speaker, fold=side)
 
     clips = [moved(clip, side, corpus) for side, corpus in (("test", test), ("train", train)) for clip in corpus.clips]

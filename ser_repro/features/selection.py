@@ -17,14 +17,14 @@ from ser_repro.storage import cache_dir, digest_of
 IMPORTANCES = ("split", "gain")
 
 
-def boost(features: np.ndarray, targets: np.ndarray, *, rounds: int = 100, threads: int = 0) -> lightgbm.Booster:
+def boost(features: np.ndarray, targets: np.ndarray, *, rounds: int = 100) -> lightgbm.Booster:
     """LightGBM at its defaults, repeatably. `targets` are class numbers from 0."""
     settings = {
         "objective": "multiclass",
         "num_class": max(int(targets.max()) + 1, 2),
         "deterministic": True,
         "force_col_wise": True,
-        "num_threads": threads or parallel.cores(),
+        "num_threads": parallel.cores(),
         "seed": 0,
         "verbosity": -1,
     }

@@ -122,6 +122,11 @@ class Method(ABC):
         """A copy that finds its files in a saved model's folder."""
         return self
 
+    def check_clips(self, clips: Sequence[Clip]) -> None:
+        """Refuse clips that the method cannot use."""
+        if self.speaker_normalisation and any(clip.speaker is None for clip in clips):
+            raise InputError("speaker_normalisation needs each clip's speaker, from a manifest or --speaker-regex.")
+
     def heard(self, sounds: Sequence[Sound]) -> list[Sound]:
         """The sounds after the method's gain policy."""
         return [Levelled(sound) for sound in sounds] if self.level == "normalised" else list(sounds)
@@ -157,6 +162,7 @@ class Method(ABC):
     ) -> Recognizer:
         """Train. `on_epoch(epoch, predict)` may watch each epoch; nothing that it learns comes back."""
         method = self.resolved()
+        method.check_clips(train)
         counts = Counter(clip.label for clip in train)
         labels = tuple(sorted(counts))
         if len(labels) < 2:

@@ -85,6 +85,11 @@ class Branched(ImageNetwork):
     units: int = 2048
     branch_pooling: Literal["global", "time"] = "global"
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.branch_pooling == "time" and self.units % 8:
+            raise InputError(f"{self.name}: with branch_pooling=time, units must be a multiple of 8; got {self.units}.")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Msfcn(Branched):

@@ -80,7 +80,7 @@ def predict(recognizer: Recognizer, sources: Source | Iterable[Source], rate: in
 
     def classify() -> None:
         sound = [item for item in held if not item[0].error]
-        rows = recognizer.probabilities([waveform for _, _, waveform in sound]) if sound else np.empty(0)
+        rows: np.ndarray = recognizer.probabilities([waveform for _, _, waveform in sound]) if sound else np.empty(0)
         for (prediction, start, waveform), row in zip(sound, rows, strict=True):
             probabilities = dict(zip(recognizer.labels, row.tolist(), strict=True))
             label = recognizer.labels[int(row.argmax())]

@@ -88,10 +88,9 @@ def train(method: Network, task: Task) -> Trained:
     model = _trainer(method, kept, task.classes, arrays)
     state = [*model.variables, *model.optimizer.variables, *(kept.variables if method.needs_validation else [])]
     at = Position()
-    if task.checkpoint and (saved := task.checkpoint.load()) and len(saved[0]) == len(state):
-        _copy(saved[0], state)
-        at = Position(**saved[1])
-        del saved
+    if task.checkpoint and (saved := task.checkpoint.progress()):
+        _copy(task.checkpoint.arrays(), state)
+        at = Position(**saved)
 
     current, steps = Trained(method, model, arrays), len(batches.order(0))
     with progress.bar(f"Training {method.name}", (method.epochs - at.epoch) * steps - at.step) as advance:

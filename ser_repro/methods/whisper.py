@@ -57,6 +57,12 @@ class Whisper(Method):
         found = resolve_encoder(self.weights)
         return replace(self, weights=found.digest, encoder=found.path)
 
+    def departures(self) -> list[str]:
+        from ser_repro.weights.whisper import resolve_encoder
+
+        encoder = resolve_encoder(self._means().path)
+        return [f"{self.caveat} ({encoder.layers} layers, {encoder.width} wide)"]
+
     def stored_in(self, folder: Path) -> Self:
         return replace(self, encoder=folder / (GRAPH if (folder / GRAPH).exists() else TENSORS))
 

@@ -63,7 +63,7 @@ def _train_and_score(job: Job, folder: Folder, options: Options) -> Record:
     labels, truth = np.array(sorted({clip.label for clip in job.train})), np.array([clip.label for clip in job.test])
     # The test curve is kept apart from the training's checkpoint, which knows nothing of test clips.
     watched = Checkpoint(folder.scratch(job.key) / "test-curve.safetensors")
-    by_epoch: dict[str, list[float]] = (watched.load() or ([], {}))[1]
+    by_epoch: dict[str, list[float]] = watched.progress()
 
     def watch(epoch: int, predict: Predict) -> None:
         predicted = labels[predict(job.test).argmax(1)]
@@ -71,7 +71,7 @@ def _train_and_score(job: Job, folder: Folder, options: Options) -> Record:
         watched.save([], by_epoch)
 
     checkpoint = Checkpoint(folder.scratch(job.key) / "training.safetensors", options.checkpoint_seconds)
-    if not by_epoch and (saved := checkpoint.load()) and saved[1]["epoch"]:
+    if not by_epoch and checkpoint.progress().get("epoch"):
         checkpoint.path.unlink()  # the curve so far is lost, and only training again brings it back
     recognizer = job.method.fit(job.train, job.validation, seed=job.seed, on_epoch=watch, checkpoint=checkpoint)
     probabilities, details = recognizer.probabilities(job.test), dict(recognizer.classifier.details)

@@ -72,8 +72,7 @@ class _CorpusPlanner:
         return sides, [clips_digest(side) for side in sides]
 
     def arm(self, arm: Arm, method: Method, split: str, paper_settings: dict[str, Any]) -> tuple[PlannedArm, list[Job]]:
-        if method.speaker_normalisation and any(clip.speaker is None for clip in self.corpus.clips):
-            raise InputError(f"speaker_normalisation needs each clip's speaker, which {self.name} does not give.")
+        method.check_clips(self.corpus.clips)
         identity, departures, before = method.identity(), method.departures(), None
         if arm.before:
             folds = [(self._positions(fold.train), self._positions(fold.test)) for fold in self.folds(split)]

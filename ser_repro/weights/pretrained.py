@@ -1,21 +1,22 @@
 """From a default or a user's file to checked, neutral weights in the cache."""
 
 import hashlib
-import json
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import load_file, save
+from safetensors.numpy import load_file
 
+from ser_repro.download import download
 from ser_repro.errors import InputError
-from ser_repro.storage import WriteError, cache_dir, digest_of, write_bytes
-from ser_repro.weights.download import SOURCES, download
+from ser_repro.storage import WriteError, cache_dir, digest_of
+from ser_repro.tensor_files import description_of, write_tensors
 from ser_repro.weights.layouts import FAMILIES, Tensors
 from ser_repro.weights.readers import read
+from ser_repro.weights.sources import SOURCES
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,8 @@ def resolve(family: str, source: str | Path) -> Pretrained:
     if family not in SOURCES:
         raise ValueError(f"`family` must be one of {list(SOURCES)}. Received: {family!r}")
     if source == "default":
-        return _converted(SOURCES[family].digest, lambda folder: download(SOURCES[family], folder))
+        published, advice = SOURCES[family], "Pass a copy with --weights PATH, or --weights none."
+        return _converted(published.digest, partial(download, published.url, published.digest, otherwise=advice))
     pretrained = _from_file(Path(source).expanduser())
     if FAMILIES[pretrained.variant] != family:
         raise InputError(f"{source} holds {FAMILIES[pretrained.variant]} weights, but this model needs {family}'s")
@@ -77,12 +79,9 @@ def _folder() -> Path:
 
 
 def _cached(path: Path) -> Pretrained | None:
-    """Describe a converted file from its header. One that is absent or damaged gives None, and so is made again."""
-    try:
-        with safe_open(path, "np") as file:
-            return Pretrained(path, **json.loads(file.metadata()["ser_repro"]))
-    except (OSError, SafetensorError, KeyError, TypeError):
-        return None
+    """Describe a converted file. One that is absent or damaged gives None, and so is made again."""
+    description = description_of(path)
+    return Pretrained(path, **description) if description and "variant" in description else None
 
 
 def _converted(file_digest: str, obtain: Callable[[Path], Path]) -> Pretrained:
@@ -104,5 +103,5 @@ def _convert(original: Path, file_digest: str, path: Path) -> Pretrained:
     official = file_digest == SOURCES[FAMILIES[variant]].digest
     pretrained = Pretrained(path, digest, variant, "fc6.kernel" in tensors, official)
     header = {name: value for name, value in vars(pretrained).items() if name != "path"}
-    write_bytes(path, save(tensors, {"ser_repro": json.dumps(header)}))
+    write_tensors(path, tensors, header)
     return pretrained

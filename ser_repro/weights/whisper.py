@@ -5,12 +5,11 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
 
 from ser_repro.errors import InputError
-from ser_repro.storage import cache_dir, digest_of, file_digest, write_bytes
+from ser_repro.storage import cache_dir, digest_of, file_digest
+from ser_repro.tensor_files import description_of, write_tensors
 
 SIZES = ("tiny", "base", "small", "medium", "large-v2", "large-v3", "large-v3-turbo")
 
@@ -28,11 +27,8 @@ class Encoder:
 
 
 def _described(path: Path) -> Encoder | None:
-    try:
-        with safe_open(path, "np") as file:
-            return Encoder(path, **json.loads(file.metadata()["ser_repro whisper"]))
-    except (OSError, SafetensorError, KeyError, TypeError):
-        return None
+    description = description_of(path)
+    return Encoder(path, **description) if description and "bands" in description else None
 
 
 def _downloaded(size: str) -> Path:
@@ -70,8 +66,8 @@ def _convert(folder: Path, path: Path) -> None:
             f"{folder} does not hold a Whisper model's config.json and model.safetensors: {error}"
         ) from error
     digest = digest_of(shape, {name: hashlib.sha256(tensor.data).hexdigest() for name, tensor in tensors.items()})
-    tensors["mel_filters"] = np.ascontiguousarray(mel(sr=16000, n_fft=400, n_mels=shape["bands"]).T)
-    write_bytes(path, save(tensors, {"ser_repro whisper": json.dumps(shape | {"digest": digest})}))
+    tensors["mel_filters"] = mel(sr=16000, n_fft=400, n_mels=shape["bands"]).T
+    write_tensors(path, tensors, shape | {"digest": digest})
 
 
 def resolve_encoder(source: str | Path) -> Encoder:
