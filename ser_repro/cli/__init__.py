@@ -1,5 +1,6 @@
 """The `ser-repro` command, and the entry point of experiment scripts."""
 
+import gc
 import signal
 import sys
 from collections.abc import Callable, Sequence
@@ -20,6 +21,7 @@ def exit_with(command: Callable[[], int]) -> NoReturn:
         raise KeyboardInterrupt(number)
 
     signal.signal(signal.SIGTERM, interrupt)
+    gc.set_threshold(100_000)  # the default of 700 spends much of a short command on scanning new modules
     try:
         status = command()
     except BrokenPipeError:

@@ -23,9 +23,11 @@ def standardised(vectors: np.ndarray, arrays: Arrays) -> np.ndarray:
 
 
 def scaling_of(vectors: np.ndarray) -> Arrays:
-    deviation = vectors.std(0, dtype=np.float64).astype(np.float32)
-    constant = vectors.min(0) == vectors.max(0)
-    return {"mean": vectors.mean(0, dtype=np.float64).astype(np.float32), "deviation": np.where(constant, 1, deviation)}
+    """Each column's mean and deviation. A constant column gets deviation 1."""
+    mean = vectors.mean(0, dtype=np.float64).astype(np.float32)
+    centred = vectors - mean
+    deviation = np.sqrt(np.einsum("ij,ij->j", centred, centred, dtype=np.float64) / len(vectors)).astype(np.float32)
+    return {"mean": mean, "deviation": np.where(deviation > 0, deviation, 1)}
 
 
 def vectors_of(features: Features, name: str = "vector") -> np.ndarray:
