@@ -13,6 +13,7 @@ from ser_repro.methods import LightGBM, MhaCrnn, MhaCrnnFusion, MscrnnA, Svm, ba
 from ser_repro.methods.base import Labelled
 from ser_repro.methods.checkpoint import Checkpoint
 from ser_repro.methods.hyperplanes import LDA, SVM
+from ser_repro.methods.optimizers import fused
 from ser_repro.runs import Experiment
 from tests.helpers import Tiny
 
@@ -102,6 +103,18 @@ def test_sgd_decays_as_keras_2_did():
     optimizer = MhaCrnn().optimizer()
     optimizer.iterations.assign(49_800)
     assert float(optimizer.learning_rate) == pytest.approx(9.526e-4, abs=1e-7) and optimizer.momentum == 0.9
+
+
+def test_fused_updates_equal_keras_own():
+    import keras
+
+    gradients, found = np.random.default_rng(0).normal(size=(6, 5)).astype(np.float32), []
+    for optimizer in (keras.optimizers.Adam(0.01), fused(keras.optimizers.Adam(0.01))):
+        variable = keras.Variable(np.zeros(5, np.float32))
+        for gradient in gradients:
+            optimizer.apply([keras.ops.convert_to_tensor(gradient)], [variable])
+        found.append(variable.numpy())
+    np.testing.assert_allclose(*found, rtol=1e-4)
 
 
 def test_for_use_hears_every_frame_and_the_paper_one_crop():

@@ -14,6 +14,7 @@ from ser_repro.evaluation.metrics import unweighted_accuracy
 from ser_repro.methods.base import Task
 from ser_repro.methods.batches import Batches
 from ser_repro.methods.network import Network, Trained
+from ser_repro.methods.optimizers import fused
 from ser_repro.methods.recognizer import Arrays
 from ser_repro.runtime import load_keras
 from ser_repro.storage import seed_from
@@ -62,7 +63,7 @@ def _trainer(method: Network, fresh: Any, classes: int, arrays: Arrays) -> Any:
         with _policy("mixed_bfloat16" if method.precision == "bfloat16" else "float32"):
             model = method.build(classes, arrays)
         model.compile(
-            method.optimizer(),
+            fused(method.optimizer()),
             "sparse_categorical_crossentropy",
             metrics=["accuracy"],
             jit_compile=keras.backend.backend() == "jax",
