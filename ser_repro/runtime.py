@@ -48,6 +48,24 @@ def load_keras() -> Any:
     return keras
 
 
+@contextmanager
+def releasing_graphs() -> Iterator[None]:
+    """Let the models that are traced within the block be freed.
+
+    TensorFlow lists every custom gradient that it traces in a global table, which then holds the graph and its weights
+    for good. An entry is read only while that graph is differentiated, and there is no public way to remove it.
+    """
+    framework = sys.modules.get("tensorflow.python.framework.ops")
+    table = framework.gradient_registry._registry if framework else {}
+    before = set(table)
+    try:
+        yield
+    finally:
+        for name in set(table) - before:
+            if name.startswith("CustomGradient"):
+                del table[name]
+
+
 def device() -> str:
     """Where the networks of this process ran."""
     from ser_repro import hardware, parallel

@@ -1,3 +1,5 @@
+import gc
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -42,6 +44,17 @@ def test_one_seed_gives_one_result_whatever_ran_before(demo):
     training._compiled.clear()
     first, other, again = (weights(Tiny().fit(demo.clips, seed=seed)) for seed in (1, 2, 1))
     assert first == again != other
+
+
+def test_the_models_of_finished_jobs_are_freed(demo):
+    method = MscrnnA(weights="none", units=8, attention_size=2, epochs=1)
+    model = method.fit(demo.clips[::32] + demo.clips[8:9])
+    model.probabilities(demo.clips[:1])
+    references = [weakref.ref(each) for each in (model.classifier.model, *(m for m, _ in training._compiled.values()))]
+    del model
+    Tiny(epochs=1).fit(demo.clips)
+    gc.collect()
+    assert [reference() for reference in references] == [None, None]
 
 
 def test_examples_need_not_fit_in_memory(demo, monkeypatch):

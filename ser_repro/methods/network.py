@@ -15,7 +15,7 @@ import numpy as np
 from ser_repro import hardware
 from ser_repro.methods.base import Method, Task
 from ser_repro.methods.recognizer import Arrays, Classifier, Features
-from ser_repro.runtime import load_keras, onnx_runner, write_onnx
+from ser_repro.runtime import load_keras, onnx_runner, releasing_graphs, write_onnx
 
 KERAS_FILE, ONNX_FILE = "network.keras", "network.onnx"
 FRAME_STEP = 64  # padded lengths are multiples of this, so that a compiler meets few shapes
@@ -137,6 +137,7 @@ class Network(Method):
 
         return Trained(self, keras.saving.load_model(folder / KERAS_FILE, compile=False, safe_mode=True), arrays)
 
+    @releasing_graphs()
     def run(self, forward: Callable[[Arrays], Any], features: Features, arrays: Arrays) -> np.ndarray:
         """`forward` on every segment of every clip, pooled by clip."""
         starts = [0]

@@ -16,7 +16,7 @@ from ser_repro.methods.batches import Batches
 from ser_repro.methods.network import Network, Trained
 from ser_repro.methods.optimizers import fused
 from ser_repro.methods.recognizer import Arrays
-from ser_repro.runtime import load_keras
+from ser_repro.runtime import load_keras, releasing_graphs
 from ser_repro.storage import seed_from
 
 keras = load_keras()
@@ -78,6 +78,7 @@ def _trainer(method: Network, fresh: Any, classes: int, arrays: Arrays) -> Any:
     return model
 
 
+@releasing_graphs()
 def train(method: Network, task: Task) -> Trained:
     """Train in the method's precision. The result predicts in float32, on any machine."""
     arrays, details = method.measure(task)
@@ -103,7 +104,8 @@ def train(method: Network, task: Task) -> Trained:
                 at.step, at.seen = at.step + 1, at.seen + len(targets)
                 at.loss, at.right = at.loss + loss * len(targets), at.right + accuracy * len(targets)
                 if task.checkpoint and task.checkpoint.due():
-                    task.checkpoint.save([np.asarray(variable) for variable in state], asdict(at))
+                    # By way of a tensor, a variable on the CPU is read without a copy.
+                    task.checkpoint.save([np.asarray(keras.ops.convert_to_tensor(v.value)) for v in state], asdict(at))
                 advance(1)
             at.note("training loss", at.loss / at.seen)
             at.note("training WA", 100 * at.right / at.seen)
