@@ -11,7 +11,7 @@ from ser_repro.report.table import Table, shown
 
 HERE = Path(__file__).parent
 DOCS = HERE.parent / "docs"
-# A page marks the place of a table as `<!-- scores METRIC RUN... -->` or `<!-- verdicts RUN... -->`, up to `<!-- end -->`.
+# A table stands between `<!-- scores METRIC RUN... -->` or `<!-- verdicts RUN... -->`, and `<!-- end -->`.
 MARK = re.compile(r"(<!-- (scores|verdicts) ([^>]*?) -->\n).*?(<!-- end -->)", re.DOTALL)
 FIGURES = {"selection-emodb": ["fig6.png", "fig7.png"]}
 
