@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 
 demo: $(VENV)/installed
 	$(BIN)/python experiments/mscrnn_3_4_msfcn.py --data demo --weights none --epochs 5 \
-		--set learning_rate=1e-4 --set batch_size=16 --folds 1,2 --out out/demo
+		--set learning_rate=1e-4 --set batch_size=16 --out out/demo
 
 test: $(VENV)/installed-dev
 	$(BIN)/ruff check .
