@@ -41,7 +41,9 @@ def load_keras() -> Any:
         with _muted():
             import keras
 
-            keras.distribution.list_devices() if keras.backend.backend() == "jax" else keras.ops.zeros(1)
+            keras.ops.zeros(1)  # looks for devices
+            if importlib.util.find_spec("tensorflow"):  # Keras imports it sooner or later, on any back end
+                importlib.import_module("tensorflow")
         logging.getLogger("tensorflow").setLevel(logging.ERROR)
     import keras
 

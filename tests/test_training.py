@@ -1,4 +1,5 @@
 import gc
+import json
 import weakref
 from dataclasses import replace
 
@@ -17,7 +18,7 @@ from ser_repro.methods.checkpoint import Checkpoint
 from ser_repro.methods.hyperplanes import LDA, SVM
 from ser_repro.methods.optimizers import fused
 from ser_repro.runs import Experiment
-from tests.helpers import Tiny
+from tests.helpers import Tiny, python
 
 
 def weights(recognizer):
@@ -194,3 +195,26 @@ def test_speaker_normalisation_uses_only_the_speakers_own_clips(demo):
 def test_a_bad_setting_names_what_is_allowed(name, text, message):
     with pytest.raises(InputError, match=message):
         LightGBM().with_text({name: text})
+
+
+def test_jax_trains_resumes_and_saves_with_tensorflow_absent(demo, tmp_path):
+    pytest.importorskip("jax")
+    code = """
+import sys
+sys.modules["tensorflow"] = None
+import ser_repro
+from ser_repro.methods.checkpoint import Checkpoint
+from tests.helpers import Tiny
+from pathlib import Path
+
+folder, clips = Path(sys.argv[1]), ser_repro.load_corpus("demo").clips
+whole = Tiny().fit(clips).probabilities(clips)
+Tiny(epochs=2).fit(clips, checkpoint=Checkpoint(folder / "state", 0))
+Tiny().fit(clips, checkpoint=Checkpoint(folder / "state")).save(folder / "model")
+print((ser_repro.load(folder / "model").probabilities(clips) == whole).all(), whole.argmax(1).tolist())
+"""
+    same, predicted = python("-c", code, tmp_path, KERAS_BACKEND="jax").split(" ", 1)
+    assert same == "True"
+    on_this_backend = load(tmp_path / "model").probabilities(demo.clips).argmax(1)
+    assert on_this_backend.tolist() == json.loads(predicted)
+    assert np.mean(np.array(demo.labels)[on_this_backend] == [clip.label for clip in demo.clips]) > 0.9

@@ -48,9 +48,9 @@ def _encoder(path: Path, digest: str) -> tuple[np.ndarray, Callable[[dict[str, n
 
 
 def any_length(model: Any) -> Callable[[dict[str, np.ndarray]], Any]:
-    """The model as a function that is not compiled again for each length."""
+    """The model as a function. On TensorFlow it is one graph for every length."""
     if load_keras().backend.backend() != "tensorflow":
-        return lambda inputs: model(inputs["log_mel"])
+        return lambda inputs: model([inputs["log_mel"]])
     import tensorflow as tf
 
     spec = tf.TensorSpec((1, *model.inputs[0].shape[1:]))
