@@ -11,6 +11,8 @@ from ser_repro.models.layers.packing import exportable
 from ser_repro.storage import write_bytes
 
 OPSET = 18
+MOST_BYTES = 2_000_000_000
+LARGE_WEIGHT = 10_000  # elements
 
 
 def _erfc(graph: Any, node: Any, name: str, arguments: Any) -> None:
@@ -30,6 +32,8 @@ def to_onnx(model: keras.Model, path: str | Path) -> None:
         raise InputError("ONNX export needs Keras's TensorFlow back end: set KERAS_BACKEND=tensorflow")
     if other := {layer.compute_dtype for layer in model.layers} - {"float32"}:
         raise ValueError(f"`model` must compute in float32. Received one that uses {other.pop()}")
+    if model.count_params() * 4 >= MOST_BYTES:
+        raise InputError(f"{model.name} has over 2 GB of weights, which one ONNX file cannot hold")
     import onnx
     import tensorflow as tf
 
@@ -38,15 +42,25 @@ def to_onnx(model: keras.Model, path: str | Path) -> None:
     except ImportError as error:
         raise InputError("ONNX export needs the export extra: pip install 'ser_repro[export]'") from error
 
+    # The converter copies constants dozens of times, so large weights pass through it as inputs and join afterwards.
+    large = {f"weight_{i}": weight for i, weight in enumerate(model.weights) if np.prod(weight.shape) > LARGE_WEIGHT}
+
     @tf.function(autograph=False)
-    def forward(*inputs: Any) -> dict[str, Any]:
-        outputs = model(keras.tree.pack_sequence_as(model.input, inputs))
+    def forward(*tensors: Any) -> dict[str, Any]:
+        inputs, weights = tensors[: len(model.inputs)], tensors[len(model.inputs) :]
+        with keras.StatelessScope(list(zip(large.values(), weights, strict=True))):
+            outputs = model(keras.tree.pack_sequence_as(model.input, inputs))
         return {f"output_{i}": output for i, output in enumerate(keras.tree.flatten(outputs))}
 
-    signature = [tf.TensorSpec(x.shape, x.dtype, x.name) for x in model.inputs]
+    signature = [
+        tf.TensorSpec(x.shape, x.dtype, name) for name, x in [*((x.name, x) for x in model.inputs), *large.items()]
+    ]
     with exportable():
-        graph, _ = tf2onnx.convert.from_function(
+        converted, _ = tf2onnx.convert.from_function(
             forward, signature, opset=OPSET, custom_op_handlers={"Erfc": (_erfc, [])}
         )
-    onnx.checker.check_model(graph)
-    write_bytes(Path(path), graph.SerializeToString())
+    onnx.checker.check_model(converted)
+    for stand_in in [x for x in converted.graph.input if x.name in large]:
+        converted.graph.initializer.append(onnx.numpy_helper.from_array(large[stand_in.name].numpy(), stand_in.name))
+        converted.graph.input.remove(stand_in)
+    write_bytes(Path(path), converted.SerializeToString())
