@@ -57,6 +57,26 @@ def test_killed_and_stopped_runs_end_as_an_unbroken_one(tmp_path):
     assert not list(folder.glob("out/.unfinished/*"))
 
 
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_stop_that_a_library_swallows_still_stops(number):
+    code = f"""
+import contextlib, signal, time
+from ser_repro.cli import exit_with
+
+def command():
+    with contextlib.suppress(KeyboardInterrupt):
+        signal.raise_signal({number})
+    for _ in range(2000):
+        time.sleep(0.01)
+    return 0
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+exit_with(command)
+"""
+    process = start("-c", code)
+    assert process.communicate(timeout=60)[1].startswith("Stopped.") and process.returncode == 128 + number
+
+
 def test_a_dead_worker_costs_one_job_and_the_next_run_does_it(local, tmp_path):
     process = start(*own(tmp_path / "out", "--workers", "2"), MARK=str(tmp_path / "mark"))
     assert "worker process died" in process.communicate(timeout=300)[0] and process.returncode == 1

@@ -4,10 +4,10 @@ import gc
 import signal
 import sys
 from collections.abc import Callable, Sequence
-from types import FrameType
 from typing import TYPE_CHECKING, NoReturn
 
 from ser_repro.cli.arguments import command_parser, script_parser
+from ser_repro.cli.stopping import stoppable
 from ser_repro.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,14 +16,10 @@ if TYPE_CHECKING:
 
 def exit_with(command: Callable[[], int]) -> NoReturn:
     """Run a command. Bad input ends it with one line and status 2; Ctrl-C and SIGTERM with how to go on."""
-
-    def interrupt(number: int, frame: FrameType | None) -> None:
-        raise KeyboardInterrupt(number)
-
-    signal.signal(signal.SIGTERM, interrupt)
     gc.set_threshold(100_000)  # the default of 700 spends much of a short command on scanning new modules
     try:
-        status = command()
+        with stoppable():
+            status = command()
     except BrokenPipeError:
         status = 1
     except (InputError, OSError) as error:
