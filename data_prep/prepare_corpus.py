@@ -8,10 +8,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from rich.console import Console
-from rich.progress import Progress
-
-from ser_repro import progress
+from ser_repro.cli.terminal import progress_bars
 from ser_repro.corpora import KNOWN_CORPORA, WHERE_TO_OBTAIN, inspect_corpus, load_corpus, write_manifest
 from ser_repro.errors import InputError
 
@@ -37,8 +34,7 @@ def prepare(arguments: argparse.Namespace) -> int:
         raise InputError(f"--out names the manifest and must end in .csv, unlike {out}")
     if out and out.exists() and not arguments.force:
         raise InputError(f"{out} exists; --force replaces it")
-    console = Console(stderr=True)
-    with progress.shown_on(Progress(console=console, transient=True, disable=not console.is_terminal)):
+    with progress_bars():
         inspection = inspect_corpus(arguments.data, **options)
     print(inspection.text())
     if out:

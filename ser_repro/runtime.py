@@ -80,7 +80,6 @@ def device() -> str:
 
 
 def write_onnx(model: Any, path: Path) -> None:
-    require("tf2onnx", "export")
     from ser_repro.models.onnx_export import to_onnx
 
     to_onnx(model, path)

@@ -38,16 +38,24 @@ class WriteError(InputError):
 
 
 @contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn a failure of the file system within the block into one line that names `path`."""
+    try:
+        yield
+    except OSError as error:
+        hint = " (SER_REPRO_CACHE moves the cache)" if path.resolve().is_relative_to(cache_dir().resolve()) else ""
+        raise WriteError(f"Cannot write {path}: {error.strerror or error}{hint}") from error
+
+
+@contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a hidden path beside `path` to write to. It becomes `path` only if the block ends well."""
     partial = path.with_name(f".{uuid.uuid4().hex}.partial{path.suffix}")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield partial
-        partial.replace(path)
-    except OSError as error:
-        hint = " (SER_REPRO_CACHE moves the cache)" if path.is_relative_to(cache_dir()) else ""
-        raise WriteError(f"Cannot write {path}: {error.strerror or error}{hint}") from error
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            yield partial
+            partial.replace(path)
     finally:
         with suppress(OSError):
             partial.unlink()

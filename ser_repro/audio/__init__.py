@@ -2,9 +2,10 @@
 
 from ser_repro.audio.decode import AudioError
 from ser_repro.audio.files import find_audio
-from ser_repro.audio.samples import MAX_SECONDS, MIN_SECONDS, RATE, Probe, load, prepare, probe, stream
+from ser_repro.audio.samples import FULL_SCALE, MAX_SECONDS, MIN_SECONDS, RATE, Probe, load, prepare, probe, stream
 
 __all__ = [
+    "FULL_SCALE",
     "MAX_SECONDS",
     "MIN_SECONDS",
     "RATE",

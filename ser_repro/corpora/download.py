@@ -5,7 +5,7 @@ import zipfile
 from pathlib import Path
 
 from ser_repro.download import download
-from ser_repro.storage import WriteError, cache_dir
+from ser_repro.storage import cache_dir, writing
 
 
 def fetch_archive(name: str, url: str, sha256: str) -> Path:
@@ -16,7 +16,7 @@ def fetch_archive(name: str, url: str, sha256: str) -> Path:
     from filelock import FileLock
 
     work = folder.with_name(f".{name}.partial")
-    try:
+    with writing(folder):
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_name(f".{name}.lock")):
             if folder.is_dir():
@@ -30,8 +30,4 @@ def fetch_archive(name: str, url: str, sha256: str) -> Path:
                 (work / "files").rename(folder)
             finally:
                 shutil.rmtree(work, ignore_errors=True)
-    except OSError as error:
-        raise WriteError(
-            f"Cannot write {folder}: {error.strerror or error} (SER_REPRO_CACHE moves the cache)"
-        ) from None
     return folder

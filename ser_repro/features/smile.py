@@ -8,9 +8,8 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from ser_repro.audio import RATE
+from ser_repro.audio import FULL_SCALE, RATE
 from ser_repro.features.cache import FrontEnd
-from ser_repro.features.sounds import FULL_SCALE
 
 FeatureSet = Literal["IS09", "IS10", "IS13", "emobase", "ComParE"]
 Framing = Literal["stock", "25ms", "all-25ms"]

@@ -7,10 +7,9 @@ from typing import Protocol
 
 import numpy as np
 
-from ser_repro.audio import RATE
+from ser_repro.audio import FULL_SCALE, RATE
 from ser_repro.storage import digest_of
 
-FULL_SCALE = 32767 / 32768
 SPEECH_RMS = 0.05  # -26 dBFS, the usual nominal level of speech
 WHOLE_CLIP_SECONDS = 40.0  # longer sounds are heard in windows; the longest clip of the papers' corpora has 34 s
 

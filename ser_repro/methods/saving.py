@@ -18,7 +18,7 @@ from ser_repro.errors import InputError
 from ser_repro.features.sounds import Waveform
 from ser_repro.methods import method_class
 from ser_repro.methods.recognizer import Recognizer
-from ser_repro.storage import WriteError, file_digest, read_document, visible, write_document
+from ser_repro.storage import file_digest, read_document, visible, write_document, writing
 
 KIND, FORMAT = "ser_repro model", 1
 DESCRIPTION, ARRAYS = "model.json", "arrays.safetensors"
@@ -45,7 +45,7 @@ def _replacing(folder: Path, *, overwrite: bool) -> Iterator[Path]:
     """Yield an empty folder that takes the place of `folder` if the block ends well."""
     check_destination(folder, overwrite=overwrite)
     folder = folder.resolve()
-    try:
+    with writing(folder):
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as scratch:
             new, old = Path(scratch, "new"), Path(scratch, "old")
@@ -57,8 +57,6 @@ def _replacing(folder: Path, *, overwrite: bool) -> Iterator[Path]:
                     shutil.move(hidden, new)
                 folder.rename(old)
             new.rename(folder)
-    except OSError as error:
-        raise WriteError(f"Cannot write {folder}: {error.strerror or error}") from error
 
 
 def _write(recognizer: Recognizer, folder: Path, *, onnx: bool) -> None:

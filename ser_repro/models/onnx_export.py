@@ -8,6 +8,7 @@ import numpy as np
 
 from ser_repro.errors import InputError
 from ser_repro.models.layers.packing import exportable
+from ser_repro.runtime import require
 from ser_repro.storage import write_bytes
 
 OPSET = 18
@@ -34,13 +35,10 @@ def to_onnx(model: keras.Model, path: str | Path) -> None:
         raise ValueError(f"`model` must compute in float32. Received one that uses {other.pop()}")
     if model.count_params() * 4 >= MOST_BYTES:
         raise InputError(f"{model.name} has over 2 GB of weights, which one ONNX file cannot hold")
+    require("tf2onnx", "export")
     import onnx
     import tensorflow as tf
-
-    try:
-        import tf2onnx
-    except ImportError as error:
-        raise InputError("ONNX export needs the export extra: pip install 'ser_repro[export]'") from error
+    import tf2onnx
 
     # The converter copies constants dozens of times, so large weights pass through it as inputs and join afterwards.
     large = {f"weight_{i}": weight for i, weight in enumerate(model.weights) if np.prod(weight.shape) > LARGE_WEIGHT}

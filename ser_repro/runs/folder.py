@@ -11,7 +11,7 @@ from typing import Any
 from ser_repro.errors import InputError
 from ser_repro.runs import plan
 from ser_repro.runs.plan import Plan
-from ser_repro.storage import DamagedError, WriteError, read_document, visible, write_document
+from ser_repro.storage import DamagedError, read_document, visible, write_document, writing
 
 KIND, FORMAT = "ser_repro record", 1
 REPORT_FILES = ("report.html", "scores.csv", "predictions.csv", "verdicts.csv")
@@ -61,10 +61,8 @@ class Folder:
         from filelock import FileLock
 
         lock = FileLock(self.path / ".locks" / name)
-        try:
+        with writing(self.path):
             lock.acquire()
-        except OSError as error:
-            raise WriteError(f"Cannot write {self.path}: {error.strerror}") from error
         try:
             yield
         finally:

@@ -12,7 +12,7 @@ from safetensors.numpy import load_file
 
 from ser_repro.download import download
 from ser_repro.errors import InputError
-from ser_repro.storage import WriteError, cache_dir, digest_of
+from ser_repro.storage import cache_dir, digest_of, writing
 from ser_repro.tensor_files import description_of, write_tensors
 from ser_repro.weights.layouts import FAMILIES, Tensors
 from ser_repro.weights.readers import read
@@ -89,12 +89,10 @@ def _converted(file_digest: str, obtain: Callable[[Path], Path]) -> Pretrained:
     path = _folder() / f"{digest_of(file_digest)}.safetensors"
     if pretrained := _cached(path):
         return pretrained
-    try:
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")), tempfile.TemporaryDirectory(dir=path.parent) as scratch:
             return _cached(path) or _convert(obtain(Path(scratch)), file_digest, path)
-    except OSError as error:
-        raise WriteError(f"Cannot write {path}: {error.strerror} (SER_REPRO_CACHE moves the cache)") from error
 
 
 def _convert(original: Path, file_digest: str, path: Path) -> Pretrained:
