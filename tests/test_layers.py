@@ -16,6 +16,7 @@ from ser_repro.models import (
     PooledProjection,
     SelfAttention,
 )
+from ser_repro.models.layers import rectified
 from ser_repro.models.layers.lstm import WideOrthogonal
 from tests.network_helpers import assert_close, assert_same_function, normal, output_and_gradients
 
@@ -98,6 +99,25 @@ def test_branch_equals_convolution_and_global_pooling():
     assert_same_function(on((5, 3, 4), PooledProjection(6)), stock, {"x": normal(2, 5, 3, 4)})
 
 
+@pytest.mark.skipif(keras.backend.backend() != "tensorflow", reason="these gradients are TensorFlow's alone")
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: GroupedConv2D(6, 3, padding="same", activation="relu"),
+        lambda: GroupedConv2D(6, 3, groups=2, padding="same", activation="relu"),
+        lambda: PooledProjection(6),
+        lambda: PooledProjection(6, bands=2),
+    ],
+)
+def test_the_gradients_written_for_bfloat16_are_exact_in_float32(make, monkeypatch):
+    model, inputs = on((5, 3, 4), make()), {"x": normal(2, 5, 3, 4)}
+    model.set_weights([normal(*weight.shape) for weight in model.weights])
+    automatic = keras.tree.flatten(output_and_gradients(model, inputs))
+    monkeypatch.setattr(rectified, "pays_off", lambda x: True)
+    for actual, expected in zip(keras.tree.flatten(output_and_gradients(model, inputs)), automatic, strict=True):
+        assert_close(actual, expected)
+
+
 def test_a_row_on_the_edge_of_two_bands_counts_half_in_each():
     layer, x = PooledProjection(4, bands=2), normal(2, 3, 5, 6)
     output = layer(x)
@@ -163,8 +183,9 @@ def test_fusion_drops_each_head_on_its_own_and_never_the_shortcut():
         (lambda dtype: PooledProjection(8, dtype=dtype), 1 + normal(8, 27, 27, 6)),
         (lambda dtype: LocalResponseNormalization(dtype=dtype), 200 * normal(2, 5, 5, 16)),
         (lambda dtype: GroupedConv2D(8, 1, groups=2, dtype=dtype), normal(8, 27, 27, 6)),
+        (lambda dtype: GroupedConv2D(8, 3, padding="same", activation="relu", dtype=dtype), 1 + normal(32, 75, 16, 6)),
     ],
-    ids=["lstm", "branch", "lrn", "groups"],
+    ids=["lstm", "branch", "lrn", "groups", "narrow"],
 )
 def test_long_sums_stay_accurate_in_bfloat16(make, x):
     keras.utils.set_random_seed(0)

@@ -6,6 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
+from ser_repro.models.layers import rectified
 from ser_repro.models.layers.bias import add_conv_bias, with_bias_input
 from ser_repro.models.options import check_choice, check_count
 
@@ -25,14 +26,24 @@ class GroupedConv2D(keras.layers.Conv2D):
         super().__init__(*args, **kwargs)
         check_choice("data_format", self.data_format, ("channels_last",))
 
+    def _is_narrow_and_rectified(self, x: Any) -> bool:
+        form = (self.kernel_size, self.strides, self.dilation_rate, self.padding, self.activation, self.use_bias)
+        usual = form == ((3, 3), (1, 1), (1, 1), "same", keras.activations.relu, True)
+        return usual and None not in x.shape[1:] and x.shape[2] <= rectified.WIDEST_NARROW_MAP
+
     def call(self, inputs: Any) -> Any:
         def split(x: Any) -> list[Any]:
-            return ops.split(x, self.groups, axis=-1) if self.groups > 1 else [x]
+            return ops.split(x, self.groups, axis=-1) if self.groups > 1 else [ops.convert_to_tensor(x)]
 
+        def joined(parts: list[Any]) -> Any:
+            return ops.concatenate(parts, axis=-1) if self.groups > 1 else parts[0]
+
+        if rectified.pays_off(inputs) and self._is_narrow_and_rectified(inputs):
+            return joined(list(map(rectified.rectified_conv, split(inputs), split(self.kernel), split(self.bias))))
         parts = list(map(self.convolution_op, split(inputs), split(self.kernel)))
         if self.use_bias:
             parts = list(map(add_conv_bias, parts, split(self.bias)))
-        return self.activation(ops.concatenate(parts, axis=-1) if self.groups > 1 else parts[0])
+        return self.activation(joined(parts))
 
 
 @keras.saving.register_keras_serializable("ser_repro")
@@ -88,12 +99,16 @@ class PooledProjection(keras.layers.Layer):
 
     def call(self, x: Any) -> Any:
         _, rows, columns, channels = x.shape
-        kernel = ops.concatenate([self.kernel[0, 0], self.bias[None]])
-        y = ops.relu(ops.matmul(with_bias_input(ops.reshape(x, (-1, channels))), kernel))
-        # A product sums in float32 without a float32 copy of `y`, and these small whole numbers are exact in any type.
+        x, kernel = ops.reshape(x, (-1, rows * columns, channels)), self.kernel[0, 0]
+        # A product sums in float32 without a float32 copy of the map, and these whole numbers are exact in any type.
         overlap = np.eye(rows).repeat(self.bands, axis=0).reshape(self.bands, rows, rows).sum(axis=1)
         weights = ops.convert_to_tensor(overlap.repeat(columns, axis=1)[None], self.compute_dtype)
-        sums = ops.cast(ops.matmul(weights, ops.reshape(y, (-1, rows * columns, self.filters))), "float32")
+        if rectified.pays_off(x):
+            sums = rectified.rectified_sums(weights, x, kernel, ops.convert_to_tensor(self.bias))
+        else:
+            y = ops.matmul(with_bias_input(ops.reshape(x, (-1, channels))), ops.concatenate([kernel, self.bias[None]]))
+            sums = ops.matmul(weights, ops.reshape(ops.relu(y), (-1, rows * columns, self.filters)))
+        sums = ops.cast(sums, "float32")
         return ops.cast(ops.reshape(sums / (rows * columns), (-1, self.bands * self.filters)), self.compute_dtype)
 
     def compute_output_shape(self, input_shape: tuple) -> tuple:

@@ -68,15 +68,14 @@ def _recur(packing: Packing, inputs: Any, weights: Any) -> Any:
         to_gates = _product_with(weights)
 
         def forward(step: Any, state: list[Any]) -> tuple[list[Any], list[Any]]:
-            joined = ops.concatenate([state[0], packing.at(inputs, step)], axis=1)
-            z = to_gates(joined)
+            z = to_gates(ops.concatenate([state[0], packing.at(inputs, step)], axis=1))
             i, f, g, o = _gates(z)
             c = f * state[1] + i * g
             h = ops.cast(o * ops.tanh(c), dtype)
-            return [h, c], [h, joined, z, state[1]]
+            return [h, c], [h, z, state[1]]
 
-        records = [h_spec, (weights.shape[0], dtype), (4 * units, dtype), c_spec]
-        hs, joineds, zs, cs = packing.scan(forward, [h_spec, c_spec], records)
+        hs, zs, cs = packing.scan(forward, [h_spec, c_spec], [h_spec, (4 * units, dtype), c_spec])
+        outputs = packing.join(hs)
 
         def gradient(upstream: Any) -> tuple[Any, Any]:
             upstream = ops.reshape(upstream, (-1, units))  # TensorFlow hands over a gather's gradient as slices.
@@ -88,9 +87,10 @@ def _recur(packing: Packing, inputs: Any, weights: Any) -> Any:
                 return [from_gates(dz), dc], dz
 
             dz = packing.join(packing.rewind(backward, [h_spec, c_spec], zs))
-            return ops.matmul(dz, ops.transpose(weights[units:])), ops.matmul(ops.transpose(packing.join(joineds)), dz)
+            joined = ops.concatenate([packing.earlier(outputs), inputs], axis=1)
+            return ops.matmul(dz, ops.transpose(weights[units:])), ops.matmul(ops.transpose(joined), dz)
 
-        return packing.join(hs), gradient
+        return outputs, gradient
 
     return run(inputs, weights)
 

@@ -72,6 +72,12 @@ class Packing(ABC):
         index = ops.take(self._offsets, _frame(time, lengths, backwards)) + self._rank[:, None]
         return ops.take(rows, index, axis=0) * ops.cast(time < lengths, rows.dtype)[..., None]
 
+    def earlier(self, rows: Any) -> Any:
+        """In place of each row, its clip's row of the step before, and zeros at the first step."""
+        before = ops.take(self._offsets, self._row_step - 1) + ops.take(self._rank, self._row_clip)
+        with_zeros = ops.pad(rows, [[1, 0], [0, 0]])
+        return ops.take(with_zeros, ops.where(self._row_step > 0, before + 1, 0), axis=0)
+
     def last(self, rows: Any) -> Any:
         """Each clip's row at its final step, (batch, width)."""
         return ops.take(rows, ops.take(self._offsets, self._lengths - 1) + self._rank, axis=0)
