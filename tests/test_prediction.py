@@ -16,7 +16,7 @@ SMALL = {
     **{"epochs": "1", "batch_size": "8", "precision": "float32", "units": "16", "attention_size": "4"},
     **{"heads": "2", "head_size": "8", "conv_layers": "2", "feature_set": "IS09", "keep": "50", "rounds": "3"},
 }
-EXPORTED = ["svm", "lightgbm", "mscrnn-a", "mha-crnn-fusion", "whisper"]
+EXPORTED = ["svm", "lightgbm", "mscrnn-a", "mha-crnn-fusion", "whisper", "mscrnn-a+whisper"]
 
 
 @pytest.fixture(scope="module")
@@ -28,12 +28,14 @@ def saved(demo, tmp_path_factory):
 
 def test_every_method_answers_the_same_in_a_fresh_process_and_exports_run_without_keras(demo, tmp_path):
     files, expected = [clip.path for clip in demo.clips[1::40]], {}
-    for name, kind in METHODS.items():
-        method = kind().for_use().with_text(SMALL | {"weights": "tiny" if name == "whisper" else "none"})
+    for name in [*METHODS, "mscrnn-a+whisper", "mha-crnn-fusion+whisper"]:
+        kind, _, stream = name.partition("+")
+        starts = {"weights": "tiny" if name == "whisper" else "none", "whisper": "tiny" if stream else "none"}
+        method = METHODS[kind]().for_use().with_text(SMALL | starts)
         try:
             method = method.resolved()
         except InputError:  # Hugging Face is out of reach
-            assert name == "whisper"
+            assert name.endswith("whisper")
             continue
         clips = demo.clips[:: 16 if hasattr(method, "epochs") else 2][::-1]
         clips = tuple(

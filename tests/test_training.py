@@ -16,6 +16,7 @@ from ser_repro.methods import LightGBM, MhaCrnn, MhaCrnnFusion, MscrnnA, Svm, ba
 from ser_repro.methods.base import Labelled
 from ser_repro.methods.checkpoint import Checkpoint
 from ser_repro.methods.hyperplanes import LDA, SVM
+from ser_repro.methods.network import collate
 from ser_repro.methods.optimizers import fused
 from ser_repro.runs import Experiment
 from tests.helpers import Tiny, python
@@ -111,6 +112,18 @@ def test_no_mix_scaler_or_ranking_sees_a_validation_or_test_clip(demo, monkeypat
     assert {parent for mix in mixes for parent in (mix.first, mix.second)} <= set(train)
     last = task.train.features[len(task.train.targets) - 1]
     np.testing.assert_array_equal(last["vector"], method.functionals(mixes[-1].samples()))
+
+
+def test_a_part_that_is_off_is_not_in_the_key_and_one_that_is_on_is_read():
+    assert "whisper" in MscrnnA().settings() and "whisper" not in MscrnnA().identity()["settings"]
+    method = MscrnnA(whisper="tiny", weights="none", units=8, attention_size=2)
+    arrays = {"mean": np.zeros((64, 3)), "deviation": np.ones((64, 3)), "gain": 1}
+    arrays |= {"embedding_mean": np.full(5, 1.0), "embedding_deviation": np.full(5, 2.0)}
+    examples = [method.examples({"log_mel": np.ones((9, 64)), "embedding": np.full(5, x)}, arrays)[0] for x in (1.0, 5)]
+    assert examples[1]["embedding"].tolist() == [2] * 5
+    model = method.build(3, arrays)
+    assert not np.allclose(*model.predict_on_batch(collate(examples)), atol=1e-3)
+    assert method.explainers(model)["CNN weight"].output.shape == (None, 3)
 
 
 def test_sgd_decays_as_keras_2_did():

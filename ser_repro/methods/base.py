@@ -106,17 +106,21 @@ class Method(ABC):
     def identity(self) -> dict[str, Any]:
         """All of a resolved method that decides its numbers, the same on any machine."""
         ours = type(self).__module__.startswith("ser_repro.")
+        off = {item.name for item in fields(self) if "extra" in item.metadata and getattr(self, item.name) == "none"}
         return {
             "name": self.name,
             "class": None if ours else type(self).__qualname__,
             "revision": self.revision,
-            "settings": self.settings(),
+            "settings": {name: value for name, value in self.settings().items() if name not in off},
             "front_ends": {name: front_end.key for name, front_end in self.front_ends().items()},
         }
 
     def departures(self) -> list[str]:
         """How the resolved method differs from the paper's in ways that its settings do not show."""
         return [self.caveat] if self.caveat else []
+
+    def store_in(self, folder: Path, *, onnx: bool) -> None:  # noqa: B027
+        """Write the files that the front ends need into a saved model's folder."""
 
     def stored_in(self, folder: Path) -> Self:
         """A copy that finds its files in a saved model's folder."""
@@ -187,6 +191,11 @@ class Method(ABC):
         sides = labelled(train, augment=True), labelled(validation, augment=False)
         classifier = method.learn(Task(*sides, len(labels), seed, after_epoch, checkpoint))
         return Recognizer(method, labels, window_seconds, classifier)
+
+
+def extra() -> Any:
+    """A setting for an optional part. At "none" it is no part of a job's key, so adding one keeps finished jobs."""
+    return field(default="none", metadata={"extra": True})
 
 
 def hidden(default: Any) -> Any:

@@ -26,7 +26,7 @@ class Batches:
                 self._sources.append((clip, segment))
                 self._lengths.append(len(example.get("frames", ())))
                 size += sum(array.nbytes for array in example.values())
-                if size <= HELD_BYTES:
+                if size <= HELD_BYTES and method.holds_examples:
                     self._held.append(example)
 
     def order(self, epoch: int) -> list[np.ndarray]:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
+import numpy as np
+
 from ser_repro.audio import RATE
 from ser_repro.features.cache import FrontEnd
 from ser_repro.features.mel import VGGISH
@@ -12,6 +14,7 @@ from ser_repro.methods.linear import scaling_of, standardised, vectors_of
 from ser_repro.methods.network import Network, segments
 from ser_repro.methods.recognizer import Arrays
 from ser_repro.methods.settings import Share
+from ser_repro.methods.whisper_stream import WhisperStream
 from ser_repro.runtime import load_keras
 from ser_repro.storage import seed_from
 
@@ -61,7 +64,7 @@ class MhaCrnn(Network):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MhaCrnnFusion(MhaCrnn, Selecting):
+class MhaCrnnFusion(MhaCrnn, Selecting, WhisperStream):
     """MHA-CRNN joined with the 1200 best IS10 functionals: the paper's proposal."""
 
     name = "mha-crnn-fusion"
@@ -69,16 +72,19 @@ class MhaCrnnFusion(MhaCrnn, Selecting):
     join: Literal["lstm", "dense"] = "lstm"
 
     def front_ends(self) -> dict[str, FrontEnd]:
-        return {"log_mel": PADDED_VGGISH, "vector": self.functionals}
+        return {"log_mel": PADDED_VGGISH, "vector": self.functionals} | self.stream_front_ends()
 
     def measure(self, task: Task) -> tuple[Arrays, dict[str, Any]]:
         vectors = vectors_of(task.train.features)
         columns, details = self.choose_columns(task, vectors)
-        return scaling_of(vectors[:, columns]) | {"columns": columns}, details
+        return scaling_of(vectors[:, columns]) | {"columns": columns} | self.stream_scaling(task), details
 
     def examples(self, clip: Arrays, arrays: Arrays) -> list[Arrays]:
         functionals = standardised(clip["vector"][arrays["columns"]], arrays)
-        return [example | {"functionals": functionals} for example in super().examples(clip, arrays)]
+        joined = np.concatenate([functionals, *self.stream_inputs(clip, arrays).values()])
+        return [example | {"functionals": joined} for example in super().examples(clip, arrays)]
 
     def build(self, classes: int, arrays: Arrays) -> Any:
-        return self.from_builder("MHACRNNFusion", classes, functionals=len(arrays["columns"]))
+        return self.from_builder(
+            "MHACRNNFusion", classes, functionals=len(arrays["columns"]) + self.stream_width(arrays)
+        )

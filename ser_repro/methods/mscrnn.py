@@ -14,6 +14,7 @@ from ser_repro.methods.base import Task
 from ser_repro.methods.network import Network, segments
 from ser_repro.methods.recognizer import Arrays
 from ser_repro.methods.settings import Share
+from ser_repro.methods.whisper_stream import WhisperStream
 
 # ImageNet's channel means in Caffe's order, and its typical deviation, on the scale from 0 to 255.
 PIXEL_MEANS = np.array([104.007, 116.669, 122.679], np.float32)
@@ -103,6 +104,7 @@ class Msfcn(Branched):
 class TwoStreams(ImageNetwork):
     """A network that also reads the log-mel frames, each band standardised on the training set."""
 
+    holds_examples = False
     units: int = 2048
     pooling: Literal["last", "mean"] = "last"
 
@@ -155,7 +157,7 @@ class MscrnnSA(Attending):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MscrnnA(Attending):
+class MscrnnA(Attending, WhisperStream):
     """MSCRNN fused by 16-head attention with a shortcut: the paper's proposal."""
 
     name = "mscrnn-a"
@@ -165,6 +167,18 @@ class MscrnnA(Attending):
     attention_size: int = 128
     dropout: Share = 0.5
     attention: Literal["streams", "scalar", "features", "qkv"] = "streams"
+
+    def front_ends(self) -> dict[str, FrontEnd]:
+        return super().front_ends() | self.stream_front_ends()
+
+    def measure(self, task: Task) -> tuple[Arrays, dict[str, Any]]:
+        return super().measure(task)[0] | self.stream_scaling(task), {}
+
+    def examples(self, clip: Arrays, arrays: Arrays) -> list[Arrays]:
+        return [super().examples(clip, arrays)[0] | self.stream_inputs(clip, arrays)]
+
+    def build(self, classes: int, arrays: Arrays) -> Any:
+        return self.from_builder(self.builder, classes, embedding=self.stream_width(arrays))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -46,6 +46,7 @@ class Network(Method):
 
     family: ClassVar[str | None] = None  # of its pretrained weights
     chooses_segment: ClassVar[bool] = False  # whether segments are pooled by their maximum, and not their mean
+    holds_examples: ClassVar[bool] = True  # False saves their memory where a step takes far longer than making them
 
     epochs: int = 200
     batch_size: int = 32

@@ -63,6 +63,7 @@ def _write(recognizer: Recognizer, folder: Path, *, onnx: bool) -> None:
     arrays = {name: np.asarray(array, order="C") for name, array in recognizer.classifier.arrays.items()}
     (folder / ARRAYS).write_bytes(serialised(arrays))
     recognizer.classifier.save(folder, onnx=onnx)
+    recognizer.method.store_in(folder, onnx=onnx)
     description = {
         "ser_repro": __version__,
         "method": recognizer.method.identity(),

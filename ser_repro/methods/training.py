@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -85,9 +86,12 @@ def train(method: Network, task: Task) -> Trained:
     batches = Batches(method, task.train, arrays, seed_from("batches", task.seed))
     gc.collect()  # Keras models are cyclic, so the last fold's is still here
     keras.utils.set_random_seed(seed_from("weights", task.seed))
-    with _policy("float32"):
-        kept = method.build(task.classes, arrays)  # holds the starting weights, and from then on the best so far
+    build = _policy("float32")(partial(method.build, task.classes, arrays))
+    kept = build()  # holds the starting weights, and from then on the best so far
     model = _trainer(method, kept, task.classes, arrays)
+    if not method.needs_validation:
+        del kept
+        gc.collect()
     state = [*model.variables, *model.optimizer.variables, *(kept.variables if method.needs_validation else [])]
     at = Position()
     if task.checkpoint and (saved := task.checkpoint.progress()):
@@ -118,5 +122,6 @@ def train(method: Network, task: Task) -> Trained:
                     _copy(model.variables, kept.variables)
             task.after_epoch(at.epoch, current)
     if not method.needs_validation:
+        kept = build()
         _copy(model.variables, kept.variables)
     return Trained(method, kept, arrays, details | {"epoch": at.best_epoch or at.epoch, "curves": at.curves})

@@ -3,7 +3,7 @@
 import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from ser_repro.features.cache import FrontEnd
 from ser_repro.features.whisper import WhisperMeans, keras_encoder, mel_filters
@@ -14,24 +14,6 @@ from ser_repro.methods.recognizer import Arrays, Classifier
 from ser_repro.runtime import write_onnx
 
 TENSORS, GRAPH = "encoder.safetensors", "encoder.onnx"
-
-
-class OnEncoder(LinearClassifier):
-    """A linear classifier that takes its encoder along when it is saved."""
-
-    def __init__(self, encoder: Path, arrays: Arrays, details: dict[str, Any] | None = None) -> None:
-        super().__init__(arrays, details)
-        self.encoder = encoder
-
-    def save(self, folder: Path, *, onnx: bool) -> None:
-        from safetensors.numpy import save
-
-        if onnx and self.encoder.suffix != ".onnx":
-            write_onnx(keras_encoder(self.encoder), folder / GRAPH)
-        else:
-            shutil.copyfile(self.encoder, (folder / TENSORS).with_suffix(self.encoder.suffix))
-        if (folder / GRAPH).exists():
-            (folder / TENSORS).write_bytes(save({"mel_filters": mel_filters(self.encoder)}))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +45,17 @@ class Whisper(Method):
         encoder = resolve_encoder(self._means().path)
         return [f"{self.caveat} ({encoder.layers} layers, {encoder.width} wide)"]
 
+    def store_in(self, folder: Path, *, onnx: bool) -> None:
+        from safetensors.numpy import save
+
+        encoder = self._means().path
+        if onnx and encoder.suffix != ".onnx":
+            write_onnx(keras_encoder(encoder), folder / GRAPH)
+        else:
+            shutil.copyfile(encoder, (folder / TENSORS).with_suffix(encoder.suffix))
+        if (folder / GRAPH).exists():
+            (folder / TENSORS).write_bytes(save({"mel_filters": mel_filters(encoder)}))
+
     def stored_in(self, folder: Path) -> Self:
         return replace(self, encoder=folder / (GRAPH if (folder / GRAPH).exists() else TENSORS))
 
@@ -73,7 +66,7 @@ class Whisper(Method):
         return {"vector": self._means()}
 
     def learn(self, task: Task) -> Classifier:
-        return OnEncoder(self._means().path, *fit_linear(LDA, task.train, task.classes, task.seed))
+        return LinearClassifier(*fit_linear(LDA, task.train, task.classes, task.seed))
 
     def restore(self, folder: Path, arrays: Arrays) -> Classifier:
-        return OnEncoder(self._means().path, arrays)
+        return LinearClassifier(arrays)

@@ -32,8 +32,8 @@ def _streams(
     return inputs, layers.Concatenate(name="streams")([spatial, temporal])
 
 
-def _attended(streams: KerasTensor, attention: layers.Layer) -> KerasTensor:
-    fused, _ = attention(layers.Reshape((2, -1), name="stack")(streams))
+def _attended(streams: KerasTensor, units: int, attention: layers.Layer) -> KerasTensor:
+    fused, _ = attention(layers.Reshape((-1, units), name="stack")(streams))
     return batch_norm(layers.Flatten(name="flatten")(fused), "fusion_norm")
 
 
@@ -82,7 +82,7 @@ def MSCRNNSA(
     start = Start.of(weights, "alexnet")
     fusion = AttentionPooling(attention=attention, name="fusion")
     inputs, streams = _streams(start, trunk, units, pooling, merge, branch_pooling)
-    x = _attended(streams, fusion)
+    x = _attended(streams, units, fusion)
     return assemble(inputs, x, classes=classes, include_top=include_top, start=start, name=name)
 
 
@@ -100,18 +100,28 @@ def MSCRNNA(
     attention_size: int = 128,
     dropout: float = 0.5,
     attention: str = "streams",
+    embedding: int = 0,
     name: str = "mscrnn_a",
 ) -> keras.Model:
-    """`MSCRNN` with multi-head fusion. `heads`, `attention_size`, `dropout` and `attention` are `AttentionFusion`'s."""
+    """`MSCRNN` with multi-head fusion. `heads`, `attention_size`, `dropout` and `attention` are `AttentionFusion`'s.
+
+    Args:
+        embedding: Not in the paper. The width of a further input, "embedding", which is projected to a third stream.
+    """
     start = Start.of(weights, "alexnet")
     fusion = AttentionFusion(heads, attention_size, dropout=dropout, attention=attention, name="fusion")
     inputs, streams = _streams(start, trunk, units, pooling, merge, branch_pooling)
-    x = _attended(streams, fusion)
+    check_count("embedding", embedding, least=0)
+    if embedding:
+        inputs.append(keras.Input((embedding,), name="embedding"))
+        third = batch_norm(layers.Dense(units, name="embedding_linear")(inputs[-1]), "embedding_norm")
+        streams = layers.Concatenate(name="three_streams")([streams, third])
+    x = _attended(streams, units, fusion)
     return assemble(inputs, x, classes=classes, include_top=include_top, start=start, name=name)
 
 
 def stream_weights_model(model: keras.Model) -> keras.Model:
-    """A view of an `MSCRNNA` or `MSCRNNSA` that gives (batch, 2): the CNN's and the LSTM's share of the attention."""
+    """A view of an `MSCRNNA` or `MSCRNNSA` that gives each stream's share of the attention, the CNN's first."""
     if not any(layer.name == "fusion" for layer in model.layers):
         raise ValueError(f"`model` must be an MSCRNNA or an MSCRNNSA. Received: {model.name}")
     return keras.Model(model.input, model.get_layer("fusion").output[1], name=f"{model.name}_stream_weights")

@@ -100,7 +100,7 @@ def _stream_weights(axes: Any, figure: Figure, results: Sequence[Result]) -> Non
         axes.errorbar(means, rows + 0.2 * index, xerr=spreads, fmt="o", color=colour(index + 2), label=result.label)
     axes.axvline(0.5, color="#888888", linewidth=0.8)
     axes.set_yticks(range(len(labels)), labels)
-    axes.set(xlabel="weight of the CNN stream (the LSTM has the rest); mean and sd", ylim=(len(labels) - 0.4, -0.6))
+    axes.set(xlabel="the CNN stream's share of the attention; mean and sd", ylim=(len(labels) - 0.4, -0.6))
     _legend(axes)
 
 

@@ -50,7 +50,7 @@ class Result:
         """The arm's name, with what a reader must not miss."""
         marks = {
             "leaking": self.arm.leaks and "leaking" not in self.arm.name,
-            "beyond the papers": any(job.record["method"]["name"] == "whisper" for job in self.jobs[:1]),
+            "beyond the papers": any(text.startswith("beyond the papers") for text in self._of_method()),
             "incomplete": not self.complete,
         }
         return self.arm.name + "".join(f" ({mark})" for mark, applies in marks.items() if applies)
@@ -176,7 +176,7 @@ class Result:
             paper = "float32" if name == "precision" else self.arm.paper_settings.get(name, value)
             if name == "speaker_normalisation" and value:
                 found.append("speaker normalisation, which uses the test speakers' unlabelled audio")
-            elif name != "weights" and value != paper:
+            elif name not in ("weights", "whisper") and value != paper:
                 found.append(f"{name} {value} (paper: {paper})")
         return found + list(record["departures"])
 

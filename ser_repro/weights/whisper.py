@@ -41,7 +41,7 @@ def _downloaded(size: str) -> Path:
     except Exception as error:  # the hub, its HTTP client and the file system each have errors of their own
         raise InputError(
             f"Cannot download openai/whisper-{size} ({type(error).__name__}); "
-            "pass a folder with its config.json and model.safetensors as --weights."
+            "pass a folder with its config.json and model.safetensors in place of the size."
         ) from error
     return Path(files[0]).parent
 
