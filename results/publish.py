@@ -15,6 +15,7 @@ from ser_repro.report import Report, write_report
 from ser_repro.report.canvas import canvas, rendered
 from ser_repro.report.claims import judge
 from ser_repro.report.plots import PANELS
+from ser_repro.report.published import published
 from ser_repro.report.results import Result
 from ser_repro.report.table import Cell, Table, shown
 from ser_repro.runs import Figure
@@ -82,9 +83,13 @@ def verdicts(results: list[Result]) -> str:
     return markdown(Table(["Claim", "Verdict", "Evidence"], [row for r in results for row in _verdicts_on(r, results)]))
 
 
+def _on_emodb(results: list[Result]) -> list[Result]:
+    return [result for result in results if result.corpus.name == "emodb"]
+
+
 def headline(results: list[Result]) -> str:
     rows = []
-    for result in results:
+    for result in _on_emodb(results):
         claims = "; ".join(f"{claim}: **{verdict}**" for claim, verdict, _ in _verdicts_on(result, results))
         departures = "; ".join(re.sub(r" \(paper: [^)]*\)", "", text) for text in result.departures)
         rows.append([f"`{result.arm.name}`", _published(result), *_ours(result), departures, claims])
@@ -108,7 +113,9 @@ def headline_picture(scratch: Path) -> bytes:
     """The rows of the README's table."""
     (rows,) = [mark[3] for mark in MARK.finditer(README.read_text(encoding="utf-8")) if mark[2] == "headline"]
     with canvas(1, 1, 8.0, 3.8) as (page, grid):
-        PANELS["means"](grid[0, 0], Figure("headline", "means", ""), results_of(rows, scratch))
+        (best,) = [row for row in published() if (row.corpus, row.arm, row.metric) == ("emodb", "mscrnn-a", "UA")]
+        grid[0, 0].axvline(best.value, color="black", linestyle=":", linewidth=1, label="MSCRNN-A as published")
+        PANELS["means"](grid[0, 0], Figure("headline", "means", ""), _on_emodb(results_of(rows, scratch)))
         grid[0, 0].set_title("EmoDB, one speaker left out; the networks had short schedules")
         return rendered(page, "png")
 
