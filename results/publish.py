@@ -1,7 +1,7 @@
 """Write the tables and figures of the docs from the records in this folder: `python results/publish.py`.
 
 A table stands between `<!-- KIND ROWS... -->` and `<!-- end -->`. `KIND` names one of `TABLES`, and each of `ROWS` is a
-folder here, or `folder:arm,arm` for some of its arms.
+folder here.
 """
 
 import re
@@ -32,10 +32,7 @@ def report_of(run: str, scratch: Path) -> Report:
 
 
 def results_of(rows: str, scratch: Path) -> list[Result]:
-    found = []
-    for run, _, arms in (row.partition(":") for row in rows.split()):
-        found += [r for r in report_of(run, scratch).results if not arms or r.arm.name in arms.split(",")]
-    return found
+    return [result for run in rows.split() for result in report_of(run, scratch).results]
 
 
 def markdown(table: Table) -> str:
