@@ -16,7 +16,7 @@ from ser_repro.models import (
     PooledProjection,
     SelfAttention,
 )
-from ser_repro.models.layers import rectified
+from ser_repro.models.layers import packing, rectified
 from ser_repro.models.layers.lstm import WideOrthogonal
 from tests.network_helpers import assert_close, assert_same_function, normal, output_and_gradients
 
@@ -45,6 +45,15 @@ def stock_lstm(frames, length, merge, pooling):
 def test_lstm_equals_keras(merge, pooling):
     fast = on_frames(PackedLSTM(4, merge=merge, pooling=pooling))
     stock = on_frames(lambda frames, length: stock_lstm(frames, length, merge, pooling))
+    assert_same_function(fast, stock, {"x": normal(5, 9, 6), "length": LENGTHS})
+
+
+@pytest.mark.filterwarnings("ignore:.*does not support masking")
+@pytest.mark.parametrize("rows", [1, 6])
+def test_lstm_equals_keras_when_its_gradient_is_formed_in_stretches(rows, monkeypatch):
+    monkeypatch.setattr(packing, "STRETCH_BYTES", rows * 16 * 4)
+    fast = on_frames(PackedLSTM(4))
+    stock = on_frames(lambda frames, length: stock_lstm(frames, length, "sum", "last"))
     assert_same_function(fast, stock, {"x": normal(5, 9, 6), "length": LENGTHS})
 
 
@@ -112,7 +121,9 @@ def test_branch_equals_convolution_and_global_pooling():
 def test_the_gradients_written_for_bfloat16_are_exact_in_float32(make, monkeypatch):
     model, inputs = on((5, 3, 4), make()), {"x": normal(2, 5, 3, 4)}
     model.set_weights([normal(*weight.shape) for weight in model.weights])
+    monkeypatch.setattr(rectified, "AVAILABLE", False)
     automatic = keras.tree.flatten(output_and_gradients(model, inputs))
+    monkeypatch.setattr(rectified, "AVAILABLE", True)
     monkeypatch.setattr(rectified, "pays_off", lambda x: True)
     for actual, expected in zip(keras.tree.flatten(output_and_gradients(model, inputs)), automatic, strict=True):
         assert_close(actual, expected)

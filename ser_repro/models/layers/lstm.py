@@ -54,45 +54,48 @@ def _cell_gradient(z: Any, c: Any, dh: Any, dc: Any) -> tuple[Any, Any]:
     return ops.concatenate([ops.cast(part, z.dtype) for part in dz], axis=1), dc * f
 
 
-def _recur(packing: Packing, inputs: Any, weights: Any) -> Any:
-    """The packed outputs of one direction, whose gates' input is [h, inputs] @ weights.
+def _recur(packing: Packing, inputs: Any, kernel: Any, recurrent: Any) -> Any:
+    """The packed outputs of one direction, whose gates' input is inputs @ kernel + h @ recurrent.
 
     Automatic differentiation would add to the weights' gradient at every step, reading and writing the whole matrix
-    each time. Here the loop only carries the state's gradient back, and one large product follows it.
+    each time. Here the loop only carries the state's gradient back, and a few large products follow it.
     """
-    units, dtype = weights.shape[1] // 4, inputs.dtype
-    h_spec, c_spec = (units, dtype), (units, "float32")
+    units, dtype = recurrent.shape[0], inputs.dtype
+    h_spec, _ = carried = (units, dtype), (units, "float32")
 
     @ops.custom_gradient
-    def run(inputs: Any, weights: Any) -> tuple[Any, Any]:
-        to_gates = _product_with(weights)
+    def run(inputs: Any, kernel: Any, recurrent: Any) -> tuple[Any, Any]:
+        to_gates = _product_with(ops.concatenate([recurrent, kernel]))
 
         def forward(step: Any, state: list[Any]) -> tuple[list[Any], list[Any]]:
             z = to_gates(ops.concatenate([state[0], packing.at(inputs, step)], axis=1))
             i, f, g, o = _gates(z)
             c = f * state[1] + i * g
             h = ops.cast(o * ops.tanh(c), dtype)
-            return [h, c], [h, z, state[1]]
+            return [h, c], [h, z, *state]
 
-        hs, zs, cs = packing.scan(forward, [h_spec, c_spec], [h_spec, (4 * units, dtype), c_spec])
-        outputs = packing.join(hs)
+        hs, zs, hs_before, cs_before = packing.scan(forward, carried, [h_spec, (4 * units, dtype), *carried])
 
-        def gradient(upstream: Any) -> tuple[Any, Any]:
+        def gradient(upstream: Any) -> tuple[Any, Any, Any]:
             upstream = ops.reshape(upstream, (-1, units))  # TensorFlow hands over a gather's gradient as slices.
-            from_gates = _product_with(ops.transpose(weights[:units]))
+            from_gates = _product_with(ops.transpose(recurrent))
 
             def backward(step: Any, state: list[Any], z: Any) -> tuple[list[Any], Any]:
                 dh = ops.cast(state[0], "float32") + ops.cast(packing.at(upstream, step), "float32")
-                dz, dc = _cell_gradient(z, packing.recall(cs, step), dh, state[1])
+                dz, dc = _cell_gradient(z, packing.recall(cs_before, step), dh, state[1])
                 return [from_gates(dz), dc], dz
 
-            dz = packing.join(packing.rewind(backward, [h_spec, c_spec], zs))
-            joined = ops.concatenate([packing.earlier(outputs), inputs], axis=1)
-            return ops.matmul(dz, ops.transpose(weights[units:])), ops.matmul(ops.transpose(joined), dz)
+            def through_weights(span: slice, dz: Any, h: Any) -> tuple[Any, Any]:
+                joined = ops.concatenate([h, inputs[span]], axis=1)
+                return ops.matmul(dz, ops.transpose(kernel)), ops.matmul(ops.transpose(joined), dz)
 
-        return outputs, gradient
+            dzs = packing.rewind(backward, carried, zs)
+            of_inputs, of_weights = packing.in_stretches(through_weights, dzs, hs_before)
+            return of_inputs, of_weights[units:], of_weights[:units]
 
-    return run(inputs, weights)
+        return packing.join(hs), gradient
+
+    return run(inputs, kernel, recurrent)
 
 
 @keras.saving.register_keras_serializable("ser_repro")
@@ -129,12 +132,13 @@ class PackedLSTM(keras.layers.Layer):
     def call(self, frames: Any, length: Any = None) -> Any:
         batch, steps, _ = ops.shape(frames)
         packing = packing_of(ops.full((batch,), steps, "int32") if length is None else length, steps)
-        inputs, weights = [], []
+        inputs, kernels, recurrents = [], [], []
         for direction in range(2 if self.merge else 1):
             kernel, recurrent, bias = self.weights[3 * direction : 3 * direction + 3]
             inputs.append(packing.pack(with_bias_input(frames), backwards=direction == 1))
-            weights.append(ops.concatenate([recurrent, kernel, bias[None]]))
-        rows = packing.each(partial(_recur, packing), inputs, weights)
+            kernels.append(ops.concatenate([kernel, bias[None]]))
+            recurrents.append(ops.convert_to_tensor(recurrent))
+        rows = packing.each(partial(_recur, packing), inputs, kernels, recurrents)
         outputs = [self._pool(packing, one, backwards=direction == 1) for direction, one in enumerate(rows)]
         return ops.add(*outputs) if self.merge == "sum" else ops.concatenate(outputs, axis=-1)
 

@@ -19,6 +19,10 @@ Specs: TypeAlias = Sequence[tuple[int, Any]]
 Step: TypeAlias = Callable[[Any, list[Any]], tuple[list[Any], list[Any]]]
 # From a step's number, the state and what was recorded there, to the next state and what to record instead.
 StepBack: TypeAlias = Callable[[Any, list[Any], Any], tuple[list[Any], Any]]
+# From a span of the packed rows and what was recorded there, to new rows and to a term of a sum.
+Stretch: TypeAlias = Callable[..., tuple[Any, Any]]
+
+STRETCH_BYTES = 2**26
 
 
 class Packing(ABC):
@@ -57,6 +61,10 @@ class Packing(ABC):
     def join(self, record: Any) -> Any:
         """What `scan` recorded at all steps, as packed rows."""
 
+    def in_stretches(self, function: Stretch, *records: Any) -> tuple[Any, Any]:
+        """`function` on spans that cover the records. Its rows are joined, and its terms summed."""
+        return function(slice(None), *map(self.join, records))
+
     @abstractmethod
     def each(self, function: Callable[..., Any], *arguments: Sequence[Any]) -> list[Any]:
         """`map` for independent scans, in the way that lets the back end run them side by side."""
@@ -71,12 +79,6 @@ class Packing(ABC):
         time, lengths = ops.arange(self._steps, dtype="int32")[None], self._lengths[:, None]
         index = ops.take(self._offsets, _frame(time, lengths, backwards)) + self._rank[:, None]
         return ops.take(rows, index, axis=0) * ops.cast(time < lengths, rows.dtype)[..., None]
-
-    def earlier(self, rows: Any) -> Any:
-        """In place of each row, its clip's row of the step before, and zeros at the first step."""
-        before = ops.take(self._offsets, self._row_step - 1) + ops.take(self._rank, self._row_clip)
-        with_zeros = ops.pad(rows, [[1, 0], [0, 0]])
-        return ops.take(with_zeros, ops.where(self._row_step > 0, before + 1, 0), axis=0)
 
     def last(self, rows: Any) -> Any:
         """Each clip's row at its final step, (batch, width)."""
@@ -127,6 +129,12 @@ class _Padded(Packing):
         return ops.unstack(ops.vectorized_map(lambda one: function(*one), stacked))
 
 
+def _record_of(steps: Any, width: int, dtype: Any) -> Any:
+    import tensorflow as tf
+
+    return tf.TensorArray(dtype, steps, element_shape=(None, width), infer_shape=False)
+
+
 class _Ragged(Packing):
     def _lay_out(self, falling_lengths: Any) -> tuple[Any, Any, Any]:
         running = ops.arange(falling_lengths[0], dtype="int32")[:, None] < falling_lengths
@@ -144,7 +152,7 @@ class _Ragged(Packing):
             return carried, [array.write(step, y) for array, y in zip(arrays, recorded, strict=True)]
 
         steps = tf.size(self._counts)
-        arrays = [tf.TensorArray(dtype, steps, element_shape=(None, w), infer_shape=False) for w, dtype in records]
+        arrays = [_record_of(steps, width, dtype) for width, dtype in records]
         return self._loop(advance, state, arrays, self._counts[0])
 
     def rewind(self, body: StepBack, state: Specs, record: Any) -> Any:
@@ -169,6 +177,34 @@ class _Ragged(Packing):
 
     def join(self, record: Any) -> Any:
         return ops.reshape(record.concat(), (-1, record.element_shape[1]))
+
+    def in_stretches(self, function: Stretch, *records: Any) -> tuple[Any, Any]:
+        """Joined whole, the records of a wide LSTM would be in memory twice."""
+        import tensorflow as tf
+
+        steps = tf.size(self._counts)
+        rows = max(STRETCH_BYTES // max(record.element_shape[1] * record.dtype.size for record in records), 1)
+
+        def joined(record: Any, first: Any, stop: Any) -> Any:
+            _, part = tf.while_loop(
+                lambda step, _: step < stop,
+                lambda step, part: (step + 1, part.write(step - first, record.read(step))),
+                (first, _record_of(stop - first, record.element_shape[1], record.dtype)),
+            )
+            return self.join(part)
+
+        def stretch(first: Any) -> tuple[Any, Any, Any]:
+            start = self._offsets[first]
+            stop = tf.searchsorted(self._offsets, [start + rows])[0]
+            span = slice(start, self._offsets[stop - 1] + self._counts[stop - 1])
+            return stop, *function(span, *(joined(record, first, stop) for record in records))
+
+        def extend(first: Any, done: Any, total: Any) -> tuple[Any, Any, Any]:
+            stop, more, term = stretch(first)
+            return stop, tf.concat([done, more], 0), total + term
+
+        _, done, total = tf.while_loop(lambda first, *_: first < steps, extend, stretch(0), parallel_iterations=1)
+        return done, total
 
     def each(self, function: Callable[..., Any], *arguments: Sequence[Any]) -> list[Any]:
         return list(map(function, *arguments))

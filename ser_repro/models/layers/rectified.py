@@ -9,14 +9,16 @@ from typing import Any
 import keras
 from keras import ops
 
+from ser_repro import hardware
 from ser_repro.models.layers.bias import with_bias_input
 
+AVAILABLE = keras.backend.backend() == "tensorflow"
 WIDEST_NARROW_MAP = 16  # on wider ones the stock kernel is as fast
 
 
 def pays_off(x: Any) -> bool:
-    """Whether these functions are faster than automatic differentiation for such a tensor."""
-    return bool(keras.backend.backend() == "tensorflow" and keras.backend.standardize_dtype(x.dtype) == "bfloat16")
+    """Whether `rectified_conv` is faster than automatic differentiation for such a tensor."""
+    return AVAILABLE and keras.backend.standardize_dtype(x.dtype) == "bfloat16" and not hardware.gpus()
 
 
 def rectified_conv(x: Any, kernel: Any, bias: Any) -> Any:
