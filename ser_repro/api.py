@@ -53,9 +53,8 @@ def planned(experiment: Experiment, corpora: Sequence[Corpus], options: Options,
     folder = Folder(Path(options.out or Path("out", default_out)).expanduser().absolute())
     folder.earlier_plan(overwrite=options.overwrite)
     with connected(options.scheduler) if options.scheduler else nullcontext() as client:
-        if client and options.precision in (None, "auto"):
-            options = replace(options, precision=cluster_precision(client))
-        yield Run(*make_plan(experiment, corpora, options), folder, options, client)
+        auto_precision = cluster_precision(client) if client else "auto"
+        yield Run(*make_plan(experiment, corpora, options, auto_precision), folder, options, client)
 
 
 def plan_experiment(

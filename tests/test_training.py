@@ -18,7 +18,8 @@ from ser_repro.methods.checkpoint import Checkpoint
 from ser_repro.methods.hyperplanes import LDA, SVM
 from ser_repro.methods.network import collate
 from ser_repro.methods.optimizers import fused
-from ser_repro.runs import Experiment
+from ser_repro.runs import Arm, Experiment, Options
+from ser_repro.runs.planning import make_plan
 from tests.helpers import Tiny, python
 
 
@@ -231,3 +232,15 @@ print((ser_repro.load(folder / "model").probabilities(clips) == whole).all(), wh
     on_this_backend = load(tmp_path / "model").probabilities(demo.clips).argmax(1)
     assert on_this_backend.tolist() == json.loads(predicted)
     assert np.mean(np.array(demo.labels)[on_this_backend] == [clip.label for clip in demo.clips]) > 0.9
+
+
+def test_a_checkpoint_reads_variables_without_copying_them():
+    variable = training.keras.Variable(np.ones((64, 64), np.float32))
+    assert np.shares_memory(training.view_of(variable), training.view_of(variable))
+    assert training.view_of(variable).sum() == 64 * 64
+
+
+def test_a_clusters_precision_replaces_only_auto(demo):
+    arms = [Tiny(), Arm("exact", Tiny(precision="float32"))]
+    _, jobs = make_plan(Experiment(name="n", title="n", arms=arms), [demo], Options(folds=[1]), "bfloat16")
+    assert [job.method.precision for job in jobs] == ["bfloat16", "float32"]

@@ -55,6 +55,11 @@ def _copy(values: list[Any], variables: list[Any]) -> None:
         variable.assign(value)
 
 
+def view_of(variable: Any) -> np.ndarray:
+    """A variable's values, without a copy on the CPU. NumPy copies a variable, and shares a tensor's memory."""
+    return np.asarray(keras.ops.stop_gradient(variable.value))
+
+
 def _trainer(method: Network, fresh: Any, classes: int, arrays: Arrays) -> Any:
     """A compiled twin of `fresh` in the training precision. Folds share it, so that it is traced only once."""
     key = (method, tuple(tuple(variable.shape) for variable in fresh.variables))
@@ -108,8 +113,7 @@ def train(method: Network, task: Task) -> Trained:
                 at.step, at.seen = at.step + 1, at.seen + len(targets)
                 at.loss, at.right = at.loss + loss * len(targets), at.right + accuracy * len(targets)
                 if task.checkpoint and task.checkpoint.due():
-                    # By way of a tensor, a variable on the CPU is read without a copy.
-                    task.checkpoint.save([np.asarray(keras.ops.convert_to_tensor(v.value)) for v in state], asdict(at))
+                    task.checkpoint.save(list(map(view_of, state)), asdict(at))
                 advance(1)
             at.note("training loss", at.loss / at.seen)
             at.note("training WA", 100 * at.right / at.seen)

@@ -113,10 +113,20 @@ def _paper_settings(experiment: Experiment, arm: Arm) -> dict[str, Any]:
     return (type(arm.method)() if shipped and not variant else arm.method).settings()
 
 
-def make_plan(experiment: Experiment, corpora: Sequence[Corpus], options: Options) -> tuple[Plan, list[Job]]:
-    """The plan, and its distinct jobs, ordered so that those with one network follow each other."""
+def _resolved(method: Method, auto_precision: str) -> Method:
+    automatic = method.settings().get("precision") == "auto"
+    return (method.with_text({"precision": auto_precision}) if automatic else method).resolved()
+
+
+def make_plan(
+    experiment: Experiment, corpora: Sequence[Corpus], options: Options, auto_precision: str
+) -> tuple[Plan, list[Job]]:
+    """The plan, and its distinct jobs, ordered so that those with one network follow each other.
+
+    `auto_precision` is what "auto" means where the jobs will run. If it is "auto" too, this machine decides.
+    """
     arms, figures = _selection(experiment, options)
-    methods = [method.resolved() for method in options.applied([arm.method for arm in arms])] if arms else []
+    methods = [_resolved(m, auto_precision) for m in options.applied([arm.method for arm in arms])] if arms else []
     planned_arms, planned_corpora = [], []
     splits: list[PlannedSplit] = []
     jobs: dict[str, Job] = {}
