@@ -57,6 +57,18 @@ def test_lstm_equals_keras_when_its_gradient_is_formed_in_stretches(rows, monkey
     assert_same_function(fast, stock, {"x": normal(5, 9, 6), "length": LENGTHS})
 
 
+@pytest.mark.skipif(keras.backend.backend() != "tensorflow", reason="the tape is TensorFlow's")
+def test_lstm_has_the_same_gradients_in_an_eager_loop():
+    import tensorflow as tf
+
+    model, batch = on_frames(PackedLSTM(4)), {"x": normal(5, 9, 6), "length": LENGTHS}
+    with tf.GradientTape() as tape:
+        loss = ops.sum(model(batch) * (1 + np.cos(np.arange(20, dtype="float32"))).reshape(5, 4))
+    traced = output_and_gradients(model, batch)[1][1:]
+    for actual, expected in zip(tape.gradient(loss, model.trainable_variables), traced, strict=True):
+        assert_close(actual, expected)
+
+
 def test_lstm_without_lengths_reads_every_frame():
     fast, stock = on((5, 6), PackedLSTM(4, merge="concat")), on((5, 6), layers.Bidirectional(layers.LSTM(4)))
     assert_same_function(fast, stock, {"x": normal(3, 5, 6)})

@@ -104,7 +104,7 @@ class PooledProjection(keras.layers.Layer):
         overlap = np.eye(rows).repeat(self.bands, axis=0).reshape(self.bands, rows, rows).sum(axis=1)
         weights = ops.convert_to_tensor(overlap.repeat(columns, axis=1)[None], self.compute_dtype)
         if rectified.AVAILABLE:  # in any precision, as it holds the wide map once and not three times
-            sums = rectified.rectified_sums(weights, x, kernel, ops.convert_to_tensor(self.bias))
+            sums = rectified.rectified_sums(weights, x, kernel, self.bias[:])
         else:
             y = ops.matmul(with_bias_input(ops.reshape(x, (-1, channels))), ops.concatenate([kernel, self.bias[None]]))
             sums = ops.matmul(weights, ops.reshape(ops.relu(y), (-1, rows * columns, self.filters)))

@@ -137,7 +137,7 @@ class PackedLSTM(keras.layers.Layer):
             kernel, recurrent, bias = self.weights[3 * direction : 3 * direction + 3]
             inputs.append(packing.pack(with_bias_input(frames), backwards=direction == 1))
             kernels.append(ops.concatenate([kernel, bias[None]]))
-            recurrents.append(ops.convert_to_tensor(recurrent))
+            recurrents.append(ops.reshape(recurrent, recurrent.shape))  # a custom gradient takes no variable
         rows = packing.each(partial(_recur, packing), inputs, kernels, recurrents)
         outputs = [self._pool(packing, one, backwards=direction == 1) for direction, one in enumerate(rows)]
         return ops.add(*outputs) if self.merge == "sum" else ops.concatenate(outputs, axis=-1)
