@@ -113,7 +113,7 @@ def headline_picture(scratch: Path) -> bytes:
         (best,) = [row for row in published() if (row.corpus, row.arm, row.metric) == ("emodb", "mscrnn-a", "UA")]
         grid[0, 0].axvline(best.value, color="black", linestyle=":", linewidth=1, label="MSCRNN-A as published")
         PANELS["means"](grid[0, 0], Figure("headline", "means", ""), _on_emodb(results_of(rows, scratch)))
-        grid[0, 0].set_title("EmoDB, one speaker left out; the networks had short schedules")
+        grid[0, 0].set_title("EmoDB, one speaker left out; only msfcn had its full schedule")
         return rendered(page, "png")
 
 
