@@ -80,13 +80,9 @@ def verdicts(results: list[Result]) -> str:
     return markdown(Table(["Claim", "Verdict", "Evidence"], [row for r in results for row in _verdicts_on(r, results)]))
 
 
-def _on_emodb(results: list[Result]) -> list[Result]:
-    return [result for result in results if result.corpus.name == "emodb"]
-
-
 def headline(results: list[Result]) -> str:
     rows = []
-    for result in _on_emodb(results):
+    for result in results:
         claims = "; ".join(f"{claim}: **{verdict}**" for claim, verdict, _ in _verdicts_on(result, results))
         departures = "; ".join(re.sub(r" \(paper: [^)]*\)", "", text) for text in result.departures)
         rows.append([f"`{result.arm.name}`", _published(result), *_ours(result), departures, claims])
@@ -112,7 +108,7 @@ def headline_picture(scratch: Path) -> bytes:
     with canvas(1, 1, 8.0, 3.8) as (page, grid):
         (best,) = [row for row in published() if (row.corpus, row.arm, row.metric) == ("emodb", "mscrnn-a", "UA")]
         grid[0, 0].axvline(best.value, color="black", linestyle=":", linewidth=1, label="MSCRNN-A as published")
-        PANELS["means"](grid[0, 0], Figure("headline", "means", ""), _on_emodb(results_of(rows, scratch)))
+        PANELS["means"](grid[0, 0], Figure("headline", "means", ""), results_of(rows, scratch))
         grid[0, 0].set_title("EmoDB, one speaker left out; only msfcn had its full schedule")
         return rendered(page, "png")
 
