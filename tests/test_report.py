@@ -1,4 +1,5 @@
 import shutil
+import subprocess
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from ser_repro.report.published import published
 from ser_repro.report.table import Table
 from ser_repro.runs import Arm, Better, Converges, Experiment, Figure
 from ser_repro.runs.experiment import find_experiment, scripts
-from tests.helpers import Tiny, python, rows_of
+from tests.helpers import ROOT, Tiny, python, rows_of
 
 SVM = Svm(feature_set="IS09")
 EXPERIMENT = Experiment(
@@ -111,6 +112,24 @@ def test_users_text_stays_text(demo, tmp_path):
     assert "&lt;script&gt;" in page and not any(tag in page for tag in ("<script>", "<b>@x", "<i>"))
     assert f"'{label}" in {row["label"] for row in rows_of(tmp_path / "predictions.csv")}
     assert rb"\textbackslash{}frac\{\$ 100\% a\_b & -1.50 \\" in Table(["a", "b"], [[label, -1.5]]).latex()
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+@pytest.mark.parametrize("run", ["table3-emodb", "selection-emodb"])
+def test_latex_tables_compile_and_stay_on_the_page(run, tmp_path):
+    (table,) = write_report(shutil.copytree(ROOT / "results" / run, tmp_path / run)).tables.values()
+    odd = Table(["[a] *b long heading"], [["\\frac{$ 100% a_b"], ["[Ärger]"], ["*<^~|#&"]])
+    page = rb"\documentclass{article}\textwidth=17cm\parindent=0pt\begin{document}%s\par %s\end{document}"
+    (tmp_path / "page.tex").write_bytes(page % (table.latex(), odd.latex()))
+    done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "page"], cwd=tmp_path, capture_output=True)
+    assert done.returncode == 0 and rb"Overfull \hbox" not in done.stdout, done.stdout
+
+
+def test_latex_puts_departures_under_their_row_and_forms_no_ligatures():
+    note = "epochs 10 (paper: 200); random starting weights"
+    lines = Table(["arm", "UA", "differs"], [["a--b", 1.0, note], ["c", 2.0, ""]]).latex().decode().splitlines()
+    row = lines.index(r"a-{}-b & 1.00 \\")
+    assert note in lines[row + 1] and lines[row + 2 :] == [r"c & 2.00 \\", r"\hline", r"\end{tabular}"]
 
 
 def test_a_leaking_arm_and_one_that_learned_nothing_say_so(demo, tmp_path):

@@ -2,7 +2,9 @@
 
 import csv
 import io
-from collections.abc import Sequence
+import re
+import textwrap
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -14,12 +16,19 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
     "[": "{[}",  # either would be read as an argument of the line break before it
     "*": "{*}",
     "\n": " ",
     "\r": " ",
 }
-WIDE_TEXT = 30  # a LaTeX column with longer text wraps
+_NOTE = r"\raggedright\leftskip=1em\footnotesize\itshape"
+WIDE_TEXT, HEADING = 25, 10  # in LaTeX, longer cells and headings wrap
+
+
+def latex_text(text: str) -> str:
+    """Doubled marks are kept apart, as TeX would join them into one dash or quote."""
+    return re.sub(r"([-',])(?=\1)", r"\1{}", text.translate(str.maketrans(_LATEX)))
 
 
 def csv_cell(cell: Cell, decimals: int) -> str:
@@ -48,16 +57,30 @@ class Table:
         )
         return text.getvalue().encode(errors="backslashreplace")
 
-    def latex(self) -> bytes:
-        """A `tabular` that needs no package."""
+    def _is_prose(self, column: int) -> bool:
+        return any(len(text := shown(row[column])) > WIDE_TEXT and " " in text for row in self.rows)
 
-        def line(row: Sequence[Cell]) -> str:
-            return " & ".join(shown(cell, self.decimals).translate(str.maketrans(_LATEX)) for cell in row) + r" \\"
+    def latex(self) -> bytes:
+        """A `tabular` that needs no package. Prose in the last column goes under its row, to stay on the page."""
+        width = len(self.columns) - (len(self.columns) > 1 and self._is_prose(-1))
 
         def alignment(column: int) -> str:
-            texts = [cell for row in self.rows if isinstance(cell := row[column], str)]
-            return "r" if not texts else "p{5cm}" if max(map(len, texts)) > WIDE_TEXT else "l"
+            is_text = any(isinstance(row[column], str) for row in self.rows)
+            return "p{4cm}" if self._is_prose(column) else "l" if is_text else "r"
 
-        head = r"\begin{tabular}{" + "".join(map(alignment, range(len(self.columns)))) + "}"
-        lines = [head, r"\hline", line(self.columns), r"\hline", *map(line, self.rows), r"\hline", r"\end{tabular}", ""]
-        return "\n".join(lines).encode(errors="backslashreplace")
+        def heading(column: int) -> str:
+            lines = textwrap.wrap(self.columns[column], HEADING, break_long_words=False, break_on_hyphens=False)
+            side = "r" if alignment(column) == "r" else "l"
+            stack = r"\\".join(map(latex_text, lines))
+            return rf"\begin{{tabular}}[b]{{@{{}}{side}@{{}}}}{stack}\end{{tabular}}" if len(lines) > 1 else stack
+
+        def line(cells: Iterable[str], notes: Sequence[Cell]) -> str:
+            below = [rf"\multicolumn{{{width}}}{{p{{11cm}}}}{{{_NOTE} {latex_text(shown(n))}}}" for n in notes if n]
+            return "".join(f"{text} \\\\\n" for text in [" & ".join(cells), *below])
+
+        head = line(map(heading, range(width)), self.columns[width:])
+        body = "".join(
+            line((latex_text(shown(c, self.decimals)) for c in row[:width]), row[width:]) for row in self.rows
+        )
+        start = r"\begin{tabular}{" + "".join(map(alignment, range(width))) + "}\n"
+        return "\\hline\n".join([start, head, body, "\\end{tabular}\n"]).encode(errors="backslashreplace")
