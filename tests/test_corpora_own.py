@@ -275,12 +275,12 @@ def test_synonyms_meet_in_one_name():
     ]
 
 
-def test_prepare_corpus_writes_a_manifest_that_loads_back(own, capsys):
+def test_prepare_corpus_writes_a_manifest_that_loads_back(own):
     arguments = [str(own), "--speaker-regex", "^.", "--out", str(own / "list.csv")]
     assert prepare_corpus.main(arguments) == 0
     assert load_corpus(own / "list.csv") == load_corpus(own, speaker_regex="^.")
-    assert prepare_corpus.main(arguments) == 2
-    assert "--force" in capsys.readouterr().err
+    with pytest.raises(InputError, match="--force"):
+        prepare_corpus.main(arguments)
     (own / "angry/empty.wav").touch()
     assert prepare_corpus.main([str(own)]) == 1
 
