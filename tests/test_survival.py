@@ -86,6 +86,24 @@ def test_a_dead_worker_costs_one_job_and_the_next_run_does_it(local, tmp_path):
     assert (tmp_path / "out" / "predictions.csv").read_bytes() == local
 
 
+def test_a_worker_that_has_grown_is_replaced_in_silence():
+    pytest.importorskip("psutil")
+    code = """
+import os, time
+from joblib.externals.loky import ProcessPoolExecutor
+from ser_repro.parallel import worker_options
+
+def hoard(size):
+    os.hoard = b"x" * size
+    time.sleep(1.1)  # loky looks at most once a second
+    return os.getpid()
+
+with ProcessPoolExecutor(1, **worker_options({})) as executor:
+    print(len(set(executor.map(hoard, [0, 400_000_000, 0]))))
+"""
+    assert start("-c", code).communicate(timeout=120) == ("2\n", "")
+
+
 def test_a_dask_cluster_that_loses_a_worker_gives_the_local_result(local, tmp_path):
     distributed = pytest.importorskip("distributed")
     options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None, "silence_logs": 60}
