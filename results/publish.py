@@ -23,7 +23,7 @@ from ser_repro.runs import Figure
 HERE = Path(__file__).parent
 README, DOCS = HERE.parent / "README.md", HERE.parent / "docs"
 MARK = re.compile(r"(<!-- (\w+) ([^>]*?) -->\n).*?(<!-- end -->)", re.DOTALL)
-FIGURES = {"selection-emodb": ["fig6.png", "fig7.png"]}
+FIGURES = {run: ["fig6.png", "fig7.png"] for run in ("selection-emodb", "selection-ravdess")}
 
 
 @cache
