@@ -29,7 +29,7 @@ def encode(path, container, codec, rate, channels=1, samples=SPEECH, **options):
     layout = "mono" if channels == 1 else "stereo"
     with av.open(str(path), "w", format=container, options=options) as file:
         track = file.add_stream(codec, rate=rate, layout=layout)
-        track.bit_rate = 64000 * channels
+        track.codec_context.bit_rate = 64000 * channels
         frame = av.AudioFrame.from_ndarray(np.tile(at_rate(rate, samples), (channels, 1)), "fltp", layout)
         frame.rate, frame.pts = rate, 0
         file.mux(track.encode(frame) + track.encode(None))

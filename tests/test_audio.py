@@ -74,6 +74,12 @@ def test_phone_and_browser_formats_give_the_same_speech(tmp_path, form):
     assert_is_speech(encode(tmp_path / "说 é.wav", *form))
 
 
+def test_a_tag_that_is_not_utf8_does_no_harm(tmp_path):
+    path = encode(tmp_path / "a.mp3", "mp3", "libmp3lame", 44100, id3v2_version="0")
+    path.write_bytes(path.read_bytes() + b"TAG" + "Ärger".encode("latin-1").ljust(125, b"\0"))
+    assert_is_speech(path)
+
+
 def test_amr_gives_the_sound_of_its_lossless_original(shared):
     amr, alac = (audio.load(shared / f"formats/audiofile/gs-16b-1c-{end}") for end in ("8000hz.amr", "44100hz.m4a"))
     assert np.corrcoef(spectrum(amr), spectrum(alac))[0, 1] > 0.95

@@ -117,7 +117,7 @@ def _ffmpeg_blocks(file: BinaryIO, path: str | Path, head: bytes) -> Iterator[Bl
     import av
 
     try:
-        container = av.open(file, options={"format_whitelist": FFMPEG_FORMATS}, metadata_errors="ignore")
+        container = av.open(file, options={"format_whitelist": FFMPEG_FORMATS})
     except (av.FFmpegError, OSError):
         known = head.startswith((*SNDFILE_MAGIC, b"ID3", b"\x1aE\xdf\xa3")) or head[4:8] == b"ftyp"
         raise AudioError(path, "is cut off or damaged" if known else "is not audio in a known format") from None
