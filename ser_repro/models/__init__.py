@@ -5,6 +5,7 @@ Importing this package registers the layers, so that saved models load in safe m
 
 from ser_repro.models.acrnn import ACRNN
 from ser_repro.models.alexnet import AlexNet, AlexNetBackbone
+from ser_repro.models.dcnn_dtpm import DCNNDTPM
 from ser_repro.models.layers.attention import AttentionFusion, AttentionPooling, SelfAttention
 from ser_repro.models.layers.convolution import GroupedConv2D, LocalResponseNormalization, PooledProjection
 from ser_repro.models.layers.lstm import PackedLSTM
@@ -17,6 +18,7 @@ from ser_repro.models.whisper import WhisperEncoder
 
 __all__ = [
     "ACRNN",
+    "DCNNDTPM",
     "MHACRNN",
     "MSCRNN",
     "MSCRNNA",

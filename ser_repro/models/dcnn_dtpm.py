@@ -1,0 +1,38 @@
+"""A reconstruction of DCNN-DTPM (Zhang et al. 2018), from its abstract and from other people's code."""
+
+import keras
+from keras import ops
+
+from ser_repro.models.alexnet import alexnet_dense, alexnet_maps
+from ser_repro.models.assembly import Start, Weights, assemble
+from ser_repro.models.layers.pyramid import GroupByClip, TemporalPyramid
+
+
+def DCNNDTPM(
+    *,
+    classes: int = 7,
+    include_top: bool = True,
+    weights: Weights = "imagenet",
+    trunk: str | None = None,
+    p: float = 1.0,
+    name: str = "dcnn_dtpm",
+) -> keras.Model:
+    """AlexNet through fc7 on every segment of a clip, then a temporal pyramid.
+
+    Inputs: right-padded "segments" (any number, 227, 227, 3) and "length", the number of real ones. The layers have
+    the names that they have in `AlexNet`.
+
+    Args:
+        include_top: If False, give the pyramid's vector, 7 * 4096 wide, on which the paper trains a linear SVM.
+        p: The power of the pyramid's Lp pooling. The paper learns it, in a way that is not known here.
+
+    The other arguments are `AlexNet`'s.
+    """
+    start = Start.of(weights, "alexnet")
+    segments = keras.Input((None, 227, 227, 3), name="segments")
+    length = keras.Input((), dtype="int32", name="length")
+    images = ops.reshape(segments, (-1, 227, 227, 3))
+    x = alexnet_dense(alexnet_maps(images, trunk, start)[-1])
+    x = GroupByClip(name="by_clip")(x, segments)
+    x = TemporalPyramid(p, name="pyramid")(x, length)
+    return assemble([segments, length], x, classes=classes, include_top=include_top, start=start, name=name)
