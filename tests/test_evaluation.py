@@ -71,7 +71,10 @@ def test_two_corpora_meet_on_their_common_labels():
     (fold,) = make_folds(across(first, second), "cross")
     assert (values(fold.train, "digest"), values(fold.test, "digest")) == ({"1", "2"}, {"4", "5"})
     assert values(fold.test, "label") == {"anger", "sadness"} and not fold.speaker_independent
-    (fold,) = make_folds(across(replace(first, identity="counts"), replace(second, identity="counts")), "cross")
+    (fold,) = make_folds(
+        across(*(replace(c, clips=tuple(replace(clip, corpus=c.name) for clip in c.clips)) for c in (first, second))),
+        "cross",
+    )
     assert fold.speaker_independent
 
 

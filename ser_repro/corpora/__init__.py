@@ -6,6 +6,7 @@ from ser_repro.corpora.known import KNOWN_CORPORA, WHERE_TO_OBTAIN
 from ser_repro.corpora.labels import canonical_label
 from ser_repro.corpora.loading import load_corpus
 from ser_repro.corpora.manifest import write_manifest
+from ser_repro.corpora.pooling import join_corpora
 
 __all__ = [
     "KNOWN_CORPORA",
@@ -15,6 +16,7 @@ __all__ = [
     "Inspection",
     "canonical_label",
     "inspect_corpus",
+    "join_corpora",
     "load_corpus",
     "write_manifest",
 ]

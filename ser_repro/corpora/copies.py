@@ -1,72 +1,96 @@
-"""One file for each clip, where a source holds several: a corpus nested twice, or wavs beside their MP3s."""
+"""Finding the clips that hold one recording, though they differ in channels, gain, sample rate or codec.
 
-from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
+The fine structure of a whole clip's spectrum is a random pattern that belongs to its waveform. Gain, delay, padding
+and filters leave the pattern as it is, and codecs blur it a little. Another take of the sentence has another pattern.
+"""
 
-from ser_repro.audio import Probe
-from ser_repro.audio.files import LOSSLESS
-from ser_repro.corpora.layout import Entry, Layout
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-SAME_TAKE_SECONDS = 0.15  # Lossy encoders pad a recording by less than this.
-Copies = list[tuple[Entry, Probe | str]]  # entries of one id, each with its probe or the cause for which it has none
+import numpy as np
 
+from ser_repro.corpora.corpus import Clip
 
-@dataclass
-class Chosen:
-    """What became of a source's entries."""
-
-    names: Mapping[Path, str]
-    clips: dict[str, tuple[Entry, Probe]] = field(default_factory=dict)
-    unreadable: list[str] = field(default_factory=list)
-    left_out: list[str] = field(default_factory=list)
-    repeats: int = 0
-
-    def add_published(self, id: str, copies: Copies, *, known_silent: bool) -> None:
-        """The name settles what is a copy. An intact one stands in for a bad one, but never an MP3 for a wav."""
-        self.repeats += len(copies) - 1
-        first, cause = copies[0]
-        for entry, probe in copies:
-            if isinstance(probe, Probe) and _is_lossy(entry) == _is_lossy(first):
-                self.clips[id] = entry, probe
-                return
-        lines = self.left_out if known_silent and cause == "is silent" else self.unreadable
-        lines.append(f"{self.names[first.path]}: {cause}")
-
-    def add_own(self, id: str, copies: Copies) -> None:
-        """Files that differ only in extension are one recording if they have the same label and length."""
-        takes: list[tuple[Entry, Probe]] = []
-        for entry, probe in copies:
-            if isinstance(probe, str):
-                self.unreadable.append(f"{self.names[entry.path]}: {probe}")
-            elif same := [
-                other.path
-                for other, known in takes
-                if other.label == entry.label and abs(probe.seconds - known.seconds) <= SAME_TAKE_SECONDS
-            ]:
-                self.left_out.append(f"{self.names[entry.path]}: is taken for a copy of {self.names[same[0]]}")
-            else:
-                takes.append((entry, probe))
-        for entry, probe in takes:
-            self.clips[id if len(takes) == 1 else f"{id}~{entry.label}~{probe.digest[:8]}"] = entry, probe
+BITS = 256
+LOWEST_HERTZ, STEP_HERTZ = 300, 5  # up to 1580 Hz, which telephones and low bit rates keep
+MOST_DIFFERENT_BITS = 64  # Unrelated clips differ in 128, with a standard deviation of 9.
+ORDERS = 96
 
 
-def choose(
-    entries: list[Entry], probes: Mapping[Path, Probe | str], names: Mapping[Path, str], layout: Layout | None
-) -> Chosen:
-    """Among copies, prefer a lossless file, then the least deeply nested."""
-    by_id: dict[str, Copies] = defaultdict(list)
-    for entry in sorted(entries, key=lambda entry: (_is_lossy(entry), len(entry.path.parts), names[entry.path])):
-        by_id[entry.id].append((entry, entry.fault or probes[entry.path]))
-    chosen = Chosen(names)
-    for id, copies in by_id.items():
-        if layout:
-            chosen.add_published(id, copies, known_silent=id in layout.silent)
-        else:
-            chosen.add_own(id, copies)
-    return chosen
+class Fingerprint:
+    """Takes a recording in blocks. Each bit says whether its spectrum rises from one frequency to the next."""
+
+    def __init__(self) -> None:
+        self._sum = np.zeros(0, np.float32)
+        self._count = self._rate = 0
+
+    def add(self, mono: np.ndarray, rate: int) -> None:
+        """Stretches of 0.2 s are added up. Their sum has the spectrum of the whole at each multiple of 5 Hz."""
+        period = rate // math.gcd(rate, STEP_HERTZ)
+        offset = self._count % period
+        padded = np.zeros(-(-(offset + len(mono)) // period) * period, np.float32)
+        padded[offset : offset + len(mono)] = mono
+        total = padded.reshape(-1, period).sum(axis=0)
+        self._sum = self._sum + total if self._count else total
+        self._count += len(mono)
+        self._rate = rate
+
+    def digest(self) -> bytes:
+        """The bits, or nothing if the sound has no such pattern."""
+        step = STEP_HERTZ * len(self._sum) // self._rate
+        spectrum = np.abs(np.fft.rfft(self._sum)[LOWEST_HERTZ // STEP_HERTZ * step :: step][: BITS + 1])
+        if len(spectrum) <= BITS:
+            return b""
+        rises = spectrum[1:] > spectrum[:-1]
+        # The pattern of a steady tone repeats itself, and is that of many other tones.
+        signs = np.where(rises, 1.0, -1.0)
+        if np.correlate(signs[: BITS * 3 // 4], signs[: BITS // 2])[8:].max() > BITS / 3:
+            return b""
+        # Neighbouring bits depend on each other, so they go into different bytes.
+        return np.packbits(rises.reshape(8, -1).T).tobytes()
 
 
-def _is_lossy(entry: Entry) -> bool:
-    return entry.path.suffix.lower() not in LOSSLESS
+def tied(clips: Sequence[Clip]) -> tuple[Clip, ...]:
+    """The clips with their `group`: the least digest among their copies and their speaker's segments of their file."""
+    fingerprints = {clip.digest: clip.fingerprint for clip in clips if clip.fingerprint}
+    pairs = list(_similar_pairs(fingerprints))
+    segmented = {clip.path for clip in clips if clip.span}
+    first: dict[tuple[str, str | None], str] = {}
+    for clip in clips:
+        if clip.path in segmented:
+            pairs.append((clip.digest, first.setdefault((clip.path, clip.speaker), clip.digest)))
+    least = _least_of_sets(pairs)
+    return tuple(replace(clip, tied_to=least[clip.digest]) if clip.digest in least else clip for clip in clips)
+
+
+def _similar_pairs(fingerprints: dict[str, bytes]) -> Iterator[tuple[str, str]]:
+    """Sort by four bytes of the fingerprints and compare neighbours, many times over. Copies soon meet."""
+    digests = sorted(fingerprints)
+    rows = np.frombuffer(b"".join(map(fingerprints.__getitem__, digests)), np.uint8).reshape(-1, BITS // 8)
+    random = np.random.RandomState(0)  # NumPy keeps this generator's numbers the same in every version.
+    found = []
+    for _ in range(ORDERS):
+        keys = np.ascontiguousarray(rows[:, random.permutation(BITS // 8)[:4]]).view("<u4")[:, 0]
+        order = np.sort(keys.astype(np.int64) << 31 | np.arange(len(keys))) & (2**31 - 1)
+        words = rows.view(np.uint64).take(order, axis=0)
+        different = np.bitwise_count(words[1:] ^ words[:-1]) @ np.ones(BITS // 64, np.int16)
+        close = np.flatnonzero(different <= MOST_DIFFERENT_BITS)
+        found.append(order[close] * len(digests) + order[close + 1])
+    for pair in np.unique(np.concatenate(found)).tolist():
+        yield digests[pair // len(digests)], digests[pair % len(digests)]
+
+
+def _least_of_sets(pairs: Sequence[tuple[str, str]]) -> dict[str, str]:
+    """For each name in the pairs, the least name that a chain of pairs leads to."""
+    if not pairs:
+        return {}
+    from scipy.cluster.hierarchy import DisjointSet
+
+    sets = DisjointSet(name for pair in pairs for name in pair)
+    for pair in pairs:
+        sets.merge(*pair)
+    least = {}
+    for members in sets.subsets():
+        least |= dict.fromkeys(members, min(members))
+    return least

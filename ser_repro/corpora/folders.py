@@ -7,7 +7,7 @@ from pathlib import Path
 from ser_repro.audio import find_audio
 from ser_repro.corpora import manifest
 from ser_repro.corpora.known import LAYOUTS
-from ser_repro.corpora.labels import EMOTIONS, canonical_label, fold_label
+from ser_repro.corpora.labels import EMOTIONS, canonical_label, normalise
 from ser_repro.corpora.layout import Entry, Listing, check_subset, path_ids, shared_depth, some
 from ser_repro.errors import InputError
 
@@ -61,7 +61,7 @@ def _published(name: str, root: Path, entries: list[Entry], files: list[Path], s
 def _sorted_by_hand(files: Sequence[Path], claims: dict[str, list[Entry]]) -> bool:
     """Whether files of published corpora were pooled with others in emotion folders, or regrouped into classes."""
     folders = {file.parent.name for file in files}
-    if len(folders) < 2 or {fold_label(folder) for folder in folders} <= PARTITIONS:
+    if len(folders) < 2 or {normalise(folder) for folder in folders} <= PARTITIONS:
         return False
     entries = max(claims.values(), key=len)
     if all(canonical_label(folder) in EMOTIONS for folder in folders):
@@ -82,7 +82,7 @@ def _label_folders(root: Path, files: list[Path]) -> Listing:
         [parts[level] for parts in folders.values()] for level in range(min(map(len, folders.values()), default=0))
     ]
     levels.append([parts[-1] for parts in folders.values()])
-    levels = [[fold_label(name) for name in names] for names in levels]
+    levels = [[normalise(name) for name in names] for names in levels]
     levels = [names for names in levels if len(set(names)) > 1 and not set(names) <= PARTITIONS]
     if not levels or len(folders) < len(files) / 2:
         tables = sorted(path.name for path in root.iterdir() if path.suffix.lower() in manifest.SUFFIXES)

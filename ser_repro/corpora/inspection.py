@@ -2,7 +2,7 @@
 
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -61,7 +61,14 @@ class Inspection(Survey):
         return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
-def inspect_corpus(source: str | Path, *, speaker_regex: str | None = None, subset: str | None = None) -> Inspection:
+def inspect_corpus(
+    source: str | Path,
+    *,
+    speaker_regex: str | None = None,
+    subset: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    label_level: int | None = None,
+) -> Inspection:
     """Look a source over, as `load_corpus` would read it. Bad files are reported, not raised."""
     found = survey(source, speaker_regex, subset)
     return Inspection(found.corpus, found.probes, found.unreadable)

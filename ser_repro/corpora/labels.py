@@ -1,7 +1,18 @@
-"""One vocabulary of emotions for all corpora."""
+"""What a label means: one vocabulary of emotions for all corpora, and one class for all spellings of a word."""
 
+import re
 import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterable
 
+from ser_repro.errors import InputError
+
+MAX_CLASSES = 100
+MAX_FRACTIONAL_CLASSES = 20
+# How pandas, R, Excel, databases and people leave a cell empty.
+MISSING = {"", "na", "nan", "-nan", "nat", "n/a", "n.a.", "#n/a", "#na", "<na>", "null", "\\n", "-", "--", "?", "."}
+NUMBER = re.compile(r"[-+]?[0-9]+([.,][0-9]+)?")
+WHOLE_NUMBER = re.compile(r"([-+]?[0-9]+)[.,]00?")
 SYNONYMS = {
     "anger": ("angry", "ang"),
     "boredom": ("bored",),
@@ -24,16 +35,49 @@ def printable(name: str) -> str:
     return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
-def fold_label(text: str) -> str:
-    """A user's own word, in lower case with single spaces and no full stop."""
-    return " ".join(unicodedata.normalize("NFKC", printable(text)).lower().split()).removesuffix(".")
+def normalise(text: str) -> str:
+    """A user's own word, in lower case with single spaces and no full stop. `3.0` is `3`."""
+    words = unicodedata.normalize("NFKC", printable(text)).lower().split()
+    return whole_number(" ".join(words).removesuffix("."))
+
+
+def whole_number(text: str) -> str:
+    """A whole number without the decimals that pandas and spreadsheets add. Other text is unchanged."""
+    return match[1] if (match := WHOLE_NUMBER.fullmatch(text)) else text
+
+
+def is_missing(text: str) -> bool:
+    """Whether a cell is empty or holds a mark for a missing value. `Na` and `Nan` are names, and `none` is a class."""
+    return text == "None" or (text.lower() in MISSING and text not in ("Na", "Nan"))
 
 
 def canonical_label(text: str) -> str:
-    """The name that the readers give this emotion. Other words are only folded.
+    """What all spellings of a class have in common. For an emotion, that is the name that the readers give it.
 
-    >>> canonical_label(" Angry"), canonical_label("Very  Tired")
-    ('anger', 'very tired')
+    >>> canonical_label(" Angry"), canonical_label("Very_Tired"), canonical_label("03")
+    ('anger', 'very tired', '3')
     """
-    folded = fold_label(text)
-    return EMOTIONS.get(folded.replace("_", " "), folded)
+    word = normalise(text).replace("_", " ")
+    if NUMBER.fullmatch(word):
+        return f"{float(word.replace(',', '.')):.15g}"
+    return EMOTIONS.get(word, word)
+
+
+def class_names(texts: Iterable[str]) -> dict[str, str]:
+    """The class of each label as it is written. A class that is spelled in several ways takes its canonical name."""
+    words = {text: normalise(text) for text in set(texts)}
+    spellings = Counter(map(canonical_label, set(words.values())))
+    return {
+        text: word if spellings[canonical_label(word)] == 1 else canonical_label(word) for text, word in words.items()
+    }
+
+
+def check_classes(labels: Collection[str], source: str) -> None:
+    """Refuse ratings and other measurements: a classifier's memory grows with the square of its classes."""
+    fractions = any(NUMBER.fullmatch(label) and not label.lstrip("+-").isdigit() for label in labels)
+    if len(labels) > (MAX_FRACTIONAL_CLASSES if fractions else MAX_CLASSES):
+        raise InputError(
+            f"{source} has {len(labels)} different labels, and the limit is {MAX_CLASSES} classes, or "
+            f"{MAX_FRACTIONAL_CLASSES} with fractional numbers. Group ratings into a few classes, "
+            "or name another column with --columns label=HEADING."
+        )

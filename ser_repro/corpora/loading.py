@@ -2,13 +2,14 @@
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from ser_repro.audio import Probe, find_audio
 from ser_repro.audio.files import SUFFIXES
 from ser_repro.corpora import chse_db, demo, emodb
-from ser_repro.corpora.copies import choose
+from ser_repro.corpora.choosing import choose
 from ser_repro.corpora.corpus import Clip, Corpus, Identity
 from ser_repro.corpora.folders import EXPECTED, read_folder
 from ser_repro.corpora.identity import identify
@@ -30,7 +31,13 @@ class Survey:
 
 
 def load_corpus(
-    source: str | Path, *, skip_unreadable: bool = False, speaker_regex: str | None = None, subset: str | None = None
+    source: str | Path,
+    *,
+    skip_unreadable: bool = False,
+    speaker_regex: str | None = None,
+    subset: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    label_level: int | None = None,
 ) -> Corpus:
     """Read a corpus and check every file of it.
 
@@ -67,7 +74,18 @@ def survey(source: str | Path, speaker_regex: str | None, subset: str | None) ->
     layout = LAYOUTS.get(listing.name) if listing.known else None
     chosen = choose(listing.entries, probes, files, layout)
     clips = tuple(
-        Clip(id, str(e.path), e.label, e.speaker, e.session, e.fold, probe.digest, probe.seconds, files[e.path])
+        Clip(
+            id,
+            str(e.path),
+            e.label,
+            e.speaker,
+            e.session,
+            e.fold,
+            probe.digest,
+            probe.seconds,
+            files[e.path],
+            corpus=listing.name if listing.known else "",
+        )
         for id, (e, probe) in sorted(chosen.clips.items())
     )
     kept = {id: probe for id, (_, probe) in chosen.clips.items()}

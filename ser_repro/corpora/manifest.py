@@ -15,7 +15,7 @@ from ser_repro.audio import find_audio
 from ser_repro.audio.files import SUFFIXES as AUDIO_SUFFIXES
 from ser_repro.corpora.corpus import Corpus
 from ser_repro.corpora.known import KNOWN_CORPORA
-from ser_repro.corpora.labels import canonical_label, fold_label, printable
+from ser_repro.corpora.labels import canonical_label, normalise, printable
 from ser_repro.corpora.layout import Entry, Listing, path_ids, some
 from ser_repro.corpora.tables import readings
 from ser_repro.errors import InputError
@@ -57,7 +57,7 @@ def read_manifest(path: Path) -> Listing:
     if len(declared) == 1 and not re.search(r"[/\\]", name := declared.pop()):
         listing.known, listing.final = name.lower() in KNOWN_CORPORA, has_ids
         listing.name = name.lower() if listing.known else name
-    label_of = canonical_label if listing.known and not listing.final else fold_label
+    label_of = canonical_label if listing.known and not listing.final else normalise
     groups = {column: _one_spelling(row.get(column, "") for row in rows) for column in ("speaker", "session", "fold")}
     required = ["label", *(column for column, spellings in groups.items() if spellings)]
     first: dict[Path, tuple[Entry, Row]] = {}
@@ -147,8 +147,8 @@ def _one_spelling(names: Iterable[str]) -> dict[str, str]:
     """`Anna` and `anna` are one speaker, under the more frequent spelling. So are `3.0` and `3`, but not `03`."""
     counts = Counter(filter(None, names))
     plain = {name: re.sub(r"^(\d+)\.0$", r"\1", name) for name in counts}
-    usual = {fold_label(plain[name]): plain[name] for name in sorted(counts, key=lambda name: (counts[name], name))}
-    return {name: usual[fold_label(plain[name])] for name in counts}
+    usual = {normalise(plain[name]): plain[name] for name in sorted(counts, key=lambda name: (counts[name], name))}
+    return {name: usual[normalise(plain[name])] for name in counts}
 
 
 def _locate(cells: list[str], listing: Listing) -> list[Path]:
@@ -159,7 +159,7 @@ def _locate(cells: list[str], listing: Listing) -> list[Path]:
     """
 
     def key(parts: Iterable[str]) -> str:
-        stem, dot, suffix = (text := fold_label("/".join(parts))).rpartition(".")
+        stem, dot, suffix = (text := normalise("/".join(parts))).rpartition(".")
         return stem if dot + suffix in AUDIO_SUFFIXES else text
 
     written = [cell.replace("\\", "/") for cell in cells]
