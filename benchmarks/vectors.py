@@ -9,10 +9,10 @@ import numpy as np
 
 from ser_repro import load_corpus
 from ser_repro.evaluation.splits import make_folds
+from ser_repro.features.labelled import vectors_of
 from ser_repro.features.sounds import Waveform
 from ser_repro.features.whisper import LONGEST_SAMPLES
 from ser_repro.methods import LightGBM, Whisper
-from ser_repro.methods.linear import vectors_of
 
 SUBSETS = [(importance, keep) for importance in ("split", "gain") for keep in (1500, 1200, 800)]
 PADDED_CLIPS = 20  # every padded clip costs the same, so a few stand for the corpus

@@ -8,12 +8,12 @@ from ser_repro.errors import InputError
 if TYPE_CHECKING:
     from ser_repro.api import evaluate, run, train
     from ser_repro.corpora import load_corpus
-    from ser_repro.methods.saving import load
+    from ser_repro.methods import load
 
 __version__ = "0.1.0"
 __all__ = ["InputError", "evaluate", "load", "load_corpus", "run", "train"]
 
-_HOMES = {"evaluate": "api", "run": "api", "train": "api", "load": "methods.saving", "load_corpus": "corpora"}
+_HOMES = {"evaluate": "api", "run": "api", "train": "api", "load": "methods", "load_corpus": "corpora"}
 
 
 def __getattr__(name: str) -> Any:

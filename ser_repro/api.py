@@ -10,8 +10,7 @@ from ser_repro.corpora import Corpus
 from ser_repro.errors import InputError
 from ser_repro.evaluation.splits import across, with_validation
 from ser_repro.methods import Method, Recognizer, method_class
-from ser_repro.methods.checkpoint import Checkpoint
-from ser_repro.methods.saving import check_destination
+from ser_repro.recognizer.saving import check_destination
 from ser_repro.report import Report, write_report
 from ser_repro.runs.execution import cluster_precision, connected, execute
 from ser_repro.runs.experiment import Experiment, Figure, find_experiment
@@ -21,6 +20,7 @@ from ser_repro.runs.options import Data, Options
 from ser_repro.runs.plan import Plan
 from ser_repro.runs.planning import clips_digest, make_plan
 from ser_repro.storage import cache_dir, digest_of
+from ser_repro.training.checkpoint import Checkpoint
 
 
 @dataclass(frozen=True)

@@ -11,15 +11,16 @@ from ser_repro import InputError, load
 from ser_repro.evaluation.splits import make_folds, with_validation
 from ser_repro.features import selection
 from ser_repro.features.cache import Lazy
+from ser_repro.features.labelled import Labelled
 from ser_repro.features.sounds import Waveform
-from ser_repro.methods import LightGBM, MhaCrnn, MhaCrnnFusion, MscrnnA, Svm, batches, linear, training
-from ser_repro.methods.base import Labelled
-from ser_repro.methods.checkpoint import Checkpoint
-from ser_repro.methods.hyperplanes import LDA, SVM
+from ser_repro.methods import LightGBM, MhaCrnn, MhaCrnnFusion, MscrnnA, Svm, batches, training
 from ser_repro.methods.network import collate
 from ser_repro.methods.optimizers import fused
 from ser_repro.runs import Arm, Experiment, Options
 from ser_repro.runs.planning import make_plan
+from ser_repro.training import linear
+from ser_repro.training.checkpoint import Checkpoint
+from ser_repro.training.hyperplanes import LDA, SVM
 from tests.helpers import Tiny, python
 
 
@@ -217,7 +218,7 @@ def test_jax_trains_resumes_and_saves_with_tensorflow_absent(demo, tmp_path):
 import sys
 sys.modules["tensorflow"] = None
 import ser_repro
-from ser_repro.methods.checkpoint import Checkpoint
+from ser_repro.training.checkpoint import Checkpoint
 from tests.helpers import Tiny
 from pathlib import Path
 

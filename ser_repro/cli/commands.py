@@ -106,7 +106,7 @@ def train(data: str, method: str, **options: Any) -> int:
         except (FloatingPointError, MemoryError) as error:
             raise InputError(f"Training failed: {error or 'out of memory'}") from error
     kind = " synthetic" if corpus.identity == "synthetic" else ""
-    caveat = f" ({recognizer.method.caveat})" if recognizer.method.caveat else ""
+    caveat = f" ({METHODS[method].caveat})" if METHODS[method].caveat else ""
     print(f"Trained {method}{caveat} on {len(corpus.clips)}{kind} clips: {', '.join(recognizer.labels)}")
     print(f"Model: {options['out']}")
     return 0

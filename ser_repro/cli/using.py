@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ser_repro.cli.terminal import note, progress_bars
 from ser_repro.errors import InputError
-from ser_repro.methods.prediction import Prediction
-from ser_repro.methods.saving import load
+from ser_repro.methods import load
+from ser_repro.recognizer import Prediction
 from ser_repro.report.timeline import answers, timeline_plot, timeline_table
 from ser_repro.storage import write_bytes
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from ser_repro import parallel, progress
 from ser_repro.features.sounds import Sound
+from ser_repro.fingerprint import is_ours, source_of
 from ser_repro.storage import cache_dir, digest_of, write_bytes
 
 T = TypeVar("T")
@@ -33,7 +34,8 @@ class FrontEnd(ABC):
     @cached_property
     def key(self) -> str:
         settings = {field.name: getattr(self, field.name) for field in fields(self) if field.compare}
-        return f"{type(self).__name__}-{digest_of(self.revision, settings)}"
+        source = [] if is_ours(type(self)) else [source_of(type(self))]
+        return f"{type(self).__name__}-{digest_of(self.revision, settings, *source)}"
 
 
 class Lazy(Generic[T]):

@@ -6,8 +6,11 @@ import numpy as np
 
 from ser_repro.errors import InputError
 from ser_repro.features.cache import Lazy
+from ser_repro.features.labelled import Arrays
 
 MIN_CLIPS_PER_SPEAKER = 4
+# Standardised vectors are held to this many deviations, so that one wild feature cannot decide a clip.
+BOUND = 10.0
 
 
 def moments(arrays: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -20,6 +23,18 @@ def moments(arrays: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         count, total, squares = count + len(rows), total + rows.sum(0), squares + np.einsum("ij,ij->j", rows, rows)
     deviation = np.sqrt(np.maximum(squares / count - (total / count) ** 2, 0)).astype(np.float32)
     return (total / count + origin).astype(np.float32), np.where(deviation > 0, deviation, np.float32(1))
+
+
+def fit_scaling(vectors: Iterable[np.ndarray], prefix: str = "") -> Arrays:
+    """The arrays that `standardised` needs. `prefix` keeps those of several inputs apart."""
+    mean, deviation = moments(vectors)
+    return {f"{prefix}mean": mean, f"{prefix}deviation": deviation}
+
+
+def standardised(vectors: np.ndarray, arrays: Arrays, prefix: str = "") -> np.ndarray:
+    scaled = vectors - arrays[f"{prefix}mean"]
+    scaled /= arrays[f"{prefix}deviation"]
+    return np.asarray(np.clip(scaled, -BOUND, BOUND, out=scaled))
 
 
 def per_speaker(features: Lazy[np.ndarray], speakers: Sequence[str | None]) -> Lazy[np.ndarray]:

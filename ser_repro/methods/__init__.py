@@ -1,14 +1,17 @@
 """The methods: features, a model and a training recipe under one name."""
 
+from pathlib import Path
+from typing import Any
+
 from ser_repro.errors import InputError
 from ser_repro.methods.base import Method
 from ser_repro.methods.boosting import LightGBM
 from ser_repro.methods.mixwav import MhaCrnn, MhaCrnnFusion
 from ser_repro.methods.mscrnn import Acrnn, AlexNet, Mscrnn, MscrnnA, MscrnnSA, Msfcn, Pcrn
 from ser_repro.methods.network import Network
-from ser_repro.methods.recognizer import Recognizer
 from ser_repro.methods.svm import Svm
 from ser_repro.methods.whisper import Whisper
+from ser_repro.recognizer import Recognizer
 
 __all__ = [
     "METHODS",
@@ -27,6 +30,7 @@ __all__ = [
     "Recognizer",
     "Svm",
     "Whisper",
+    "load",
     "method_class",
 ]
 
@@ -61,3 +65,12 @@ def method_class(name: str, users_class: str | None = None) -> type[Method]:
             return candidate
         candidates.extend(candidate.__subclasses__())
     raise InputError(f"This model's method is the class {users_class}; import the module that defines it first.")
+
+
+def _saved_method(identity: dict[str, Any]) -> Method:
+    return method_class(identity["name"], identity["class"])(**identity["settings"])
+
+
+def load(folder: str | Path) -> Recognizer:
+    """The model that `train`, `export` or `Recognizer.save` wrote to `folder`."""
+    return Recognizer.read(Path(folder).expanduser().resolve(), _saved_method)

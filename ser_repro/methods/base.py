@@ -1,9 +1,9 @@
 """Method: the settings and the recipe that turn labelled clips into a Recognizer."""
 
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any, ClassVar, Literal, Self
@@ -13,38 +13,19 @@ import numpy as np
 from ser_repro.corpora import Clip
 from ser_repro.errors import InputError
 from ser_repro.features.cache import FrontEnd, Lazy, extract
+from ser_repro.features.labelled import Arrays, Features, Labelled
 from ser_repro.features.mixwav import draw_mixes
 from ser_repro.features.scaling import per_speaker
 from ser_repro.features.sounds import WHOLE_CLIP_SECONDS, Levelled, Sound, pieces
+from ser_repro.fingerprint import is_ours, source_of
 from ser_repro.methods import settings
-from ser_repro.methods.checkpoint import Checkpoint
-from ser_repro.methods.recognizer import Arrays, Classifier, Features, Recognizer
+from ser_repro.recognizer import Recognizer
 from ser_repro.storage import seed_from
+from ser_repro.training.checkpoint import Checkpoint
+from ser_repro.training.classifier import Classifier
+from ser_repro.training.task import Task
 
-Predict = Callable[[Sequence[Sound]], np.ndarray]
-OnEpoch = Callable[[int, Predict], None]
-
-
-@dataclass(frozen=True)
-class Labelled:
-    """Features with a class number for each clip. The first `real` are recordings, and the rest are made from them."""
-
-    features: Features
-    targets: np.ndarray
-    speakers: list[str | None]
-    real: int
-
-
-@dataclass(frozen=True)
-class Task:
-    """All that `Method.learn` may know. `after_epoch` takes the epoch, from 1, and the classifier as it then is."""
-
-    train: Labelled
-    validation: Labelled
-    classes: int
-    seed: int
-    after_epoch: Callable[[int, Classifier], None]
-    checkpoint: Checkpoint | None
+OnEpoch = Callable[[int, Recognizer], None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,15 +86,17 @@ class Method(ABC):
 
     def identity(self) -> dict[str, Any]:
         """All of a resolved method that decides its numbers, the same on any machine."""
-        ours = type(self).__module__.startswith("ser_repro.")
-        off = {item.name for item in fields(self) if "extra" in item.metadata and getattr(self, item.name) == "none"}
-        return {
+        ours = is_ours(type(self))
+        extras = {item.name: item.metadata["off"] for item in fields(self) if "off" in item.metadata}
+        off = {name for name, value in extras.items() if getattr(self, name) == value}
+        identity: dict[str, Any] = {
             "name": self.name,
             "class": None if ours else type(self).__qualname__,
             "revision": self.revision,
             "settings": {name: value for name, value in self.settings().items() if name not in off},
             "front_ends": {name: front_end.key for name, front_end in self.front_ends().items()},
         }
+        return identity if ours else identity | {"source": source_of(type(self))}
 
     def departures(self) -> list[str]:
         """How the resolved method differs from the paper's in ways that its settings do not show."""
@@ -155,6 +138,33 @@ class Method(ABC):
         made: list[Sound] = [mix if self.augment == "mix-wav" else mix.first for mix in mixes]
         return [*sounds, *made], [*labels, *mix_labels]
 
+    def _labelled(
+        self, clips: Sequence[Clip], labels: tuple[str, ...], window_seconds: float, augment_seed: int | None
+    ) -> Labelled:
+        """The clips' features and classes. With a seed, the sounds that are made from them follow."""
+        parts = [(piece, clip.label) for clip in clips for piece in pieces(clip, window_seconds)]
+        sounds = [piece for piece, _ in parts]
+        names = [label for _, label in parts]
+        if augment_seed is not None:
+            sounds, names = self.augmented(sounds, names, augment_seed)
+        targets = np.array([labels.index(name) for name in names], np.int32)
+        return Labelled(self.features(sounds), targets, [sound.speaker for sound in sounds], len(parts))
+
+    def task(self, train: Sequence[Clip], validation: Sequence[Clip], seed: int) -> Task:
+        """What a resolved method learns from. Validation clips of labels that training lacks are left out."""
+        self.check_clips(train)
+        labels = tuple(sorted({clip.label for clip in train}))
+        if len(labels) < 2:
+            raise InputError(f"Training needs at least two labels; the training clips have {list(labels)}.")
+        validation = [clip for clip in validation if clip.label in labels]
+        window_seconds = _window_seconds(train)
+        return Task(
+            train=self._labelled(train, labels, window_seconds, seed),
+            validation=self._labelled(validation, labels, window_seconds, None),
+            labels=labels,
+            seed=seed,
+        )
+
     def fit(
         self,
         train: Sequence[Clip],
@@ -164,38 +174,28 @@ class Method(ABC):
         on_epoch: OnEpoch | None = None,
         checkpoint: Checkpoint | None = None,
     ) -> Recognizer:
-        """Train. `on_epoch(epoch, predict)` may watch each epoch; nothing that it learns comes back."""
+        """Train. `on_epoch(epoch, recognizer)` may watch each epoch; nothing that it learns comes back."""
         method = self.resolved()
-        method.check_clips(train)
-        counts = Counter(clip.label for clip in train)
-        labels = tuple(sorted(counts))
-        if len(labels) < 2:
-            raise InputError(f"Training needs at least two labels; the training clips have {list(labels)}.")
-        validation = [clip for clip in validation if clip.label in counts]
-        if method.needs_validation and not validation:
+        task = method.task(train, validation, seed)
+        if method.needs_validation and not task.validation.real:
             raise InputError(f"{self.name} chooses its epoch on validation clips, and has none of its labels.")
-        window_seconds = round(min(max(median(clip.seconds for clip in train), 3.0), 10.0), 1)
-
-        def labelled(clips: Sequence[Clip], *, augment: bool) -> Labelled:
-            parts = [(piece, clip.label) for clip in clips for piece in pieces(clip, window_seconds)]
-            sounds, names = [piece for piece, _ in parts], [label for _, label in parts]
-            if augment:
-                sounds, names = method.augmented(sounds, names, seed)
-            targets = np.array([labels.index(name) for name in names], np.int32)
-            return Labelled(method.features(sounds), targets, [sound.speaker for sound in sounds], len(parts))
+        recognizer_of = partial(Recognizer, method, task.labels, _window_seconds(train))
 
         def after_epoch(epoch: int, classifier: Classifier) -> None:
             if on_epoch:
-                on_epoch(epoch, Recognizer(method, labels, window_seconds, classifier).probabilities)
+                on_epoch(epoch, recognizer_of(classifier))
 
-        sides = labelled(train, augment=True), labelled(validation, augment=False)
-        classifier = method.learn(Task(*sides, len(labels), seed, after_epoch, checkpoint))
-        return Recognizer(method, labels, window_seconds, classifier)
+        return recognizer_of(method.learn(replace(task, after_epoch=after_epoch, checkpoint=checkpoint)))
 
 
-def extra() -> Any:
-    """A setting for an optional part. At "none" it is no part of a job's key, so adding one keeps finished jobs."""
-    return field(default="none", metadata={"extra": True})
+def _window_seconds(train: Sequence[Clip]) -> float:
+    """The length of the windows in which a long recording is heard: that of the median clip, within 3 to 10 s."""
+    return round(min(max(median(clip.seconds for clip in train), 3.0), 10.0), 1)
+
+
+def extra(off: object = "none") -> Any:
+    """A setting for an optional part. While it is `off` it is no part of a job's key, so finished jobs are kept."""
+    return field(default=off, metadata={"off": off})
 
 
 def hidden(default: Any) -> Any:

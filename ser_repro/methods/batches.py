@@ -5,9 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from ser_repro.methods.base import Labelled
+from ser_repro.features.labelled import Arrays, Labelled
 from ser_repro.methods.network import Network, collate
-from ser_repro.methods.recognizer import Arrays
 
 HELD_BYTES = 2**29  # examples stay in memory up to this size; the rest are made again from the feature cache
 

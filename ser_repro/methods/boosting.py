@@ -9,10 +9,11 @@ import numpy as np
 
 from ser_repro.corpora import Clip
 from ser_repro.features.cache import FrontEnd
+from ser_repro.features.labelled import Arrays, Features, vectors_of
 from ser_repro.features.smile import FeatureSet, Framing, Functionals
-from ser_repro.methods.base import Method, Task, hidden
-from ser_repro.methods.linear import vectors_of
-from ser_repro.methods.recognizer import Arrays, Classifier, Features
+from ser_repro.methods.base import Method, hidden
+from ser_repro.training.classifier import Classifier
+from ser_repro.training.task import Task
 
 TREES = "trees.txt"
 NAMED_FEATURES = 30  # how many of the best a record names

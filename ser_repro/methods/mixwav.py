@@ -7,16 +7,16 @@ import numpy as np
 
 from ser_repro.audio import RATE
 from ser_repro.features.cache import FrontEnd
+from ser_repro.features.labelled import Arrays, vectors_of
 from ser_repro.features.mel import VGGISH
-from ser_repro.methods.base import Task
+from ser_repro.features.scaling import fit_scaling, standardised
 from ser_repro.methods.boosting import Selecting
-from ser_repro.methods.linear import scaling_of, standardised, vectors_of
 from ser_repro.methods.network import Network, segments
-from ser_repro.methods.recognizer import Arrays
 from ser_repro.methods.settings import Share
 from ser_repro.methods.whisper_stream import WhisperStream
 from ser_repro.runtime import load_keras
 from ser_repro.storage import seed_from
+from ser_repro.training.task import Task
 
 PADDED_VGGISH = replace(VGGISH, min_samples=3 * RATE)
 FRAMES = 298
@@ -77,7 +77,7 @@ class MhaCrnnFusion(MhaCrnn, Selecting, WhisperStream):
     def measure(self, task: Task) -> tuple[Arrays, dict[str, Any]]:
         vectors = vectors_of(task.train.features)
         columns, details = self.choose_columns(task, vectors)
-        return scaling_of(vectors[:, columns]) | {"columns": columns} | self.stream_scaling(task), details
+        return fit_scaling(vectors[:, columns]) | {"columns": columns} | self.stream_scaling(task), details
 
     def examples(self, clip: Arrays, arrays: Arrays) -> list[Arrays]:
         functionals = standardised(clip["vector"][arrays["columns"]], arrays)

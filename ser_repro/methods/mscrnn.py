@@ -8,13 +8,13 @@ import numpy as np
 from ser_repro.errors import InputError
 from ser_repro.features.cache import FrontEnd
 from ser_repro.features.image import three_planes, to_image
+from ser_repro.features.labelled import Arrays
 from ser_repro.features.mel import ACRNN_MEL, MSCRNN_MEL
 from ser_repro.features.scaling import moments
-from ser_repro.methods.base import Task
 from ser_repro.methods.network import Network, segments
-from ser_repro.methods.recognizer import Arrays
 from ser_repro.methods.settings import Share
 from ser_repro.methods.whisper_stream import WhisperStream
+from ser_repro.training.task import Task
 
 # ImageNet's channel means in Caffe's order, and its typical deviation, on the scale from 0 to 255.
 PIXEL_MEANS = np.array([104.007, 116.669, 122.679], np.float32)

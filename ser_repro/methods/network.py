@@ -13,9 +13,11 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 
 from ser_repro import hardware
-from ser_repro.methods.base import Method, Task
-from ser_repro.methods.recognizer import Arrays, Classifier, Features
+from ser_repro.features.labelled import Arrays, Features
+from ser_repro.methods.base import Method
 from ser_repro.runtime import load_keras, onnx_runner, releasing_graphs, write_onnx
+from ser_repro.training.classifier import Classifier
+from ser_repro.training.task import Task
 
 KERAS_FILE, ONNX_FILE = "network.keras", "network.onnx"
 FRAME_STEP = 64  # padded lengths are multiples of this, so that a compiler meets few shapes

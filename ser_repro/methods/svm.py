@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ser_repro.features.cache import FrontEnd
+from ser_repro.features.labelled import Arrays
 from ser_repro.features.smile import FeatureSet, Framing, Functionals
-from ser_repro.methods.base import Method, Task
-from ser_repro.methods.hyperplanes import SVM
-from ser_repro.methods.linear import LinearClassifier, fit_linear
-from ser_repro.methods.recognizer import Arrays, Classifier
+from ser_repro.methods.base import Method
+from ser_repro.training.classifier import Classifier
+from ser_repro.training.hyperplanes import SVM
+from ser_repro.training.linear import LinearClassifier, fit_linear
+from ser_repro.training.task import Task
 
 
 @dataclass(frozen=True, kw_only=True)

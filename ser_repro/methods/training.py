@@ -12,13 +12,13 @@ import numpy as np
 
 from ser_repro import progress
 from ser_repro.evaluation.metrics import unweighted_accuracy
-from ser_repro.methods.base import Task
+from ser_repro.features.labelled import Arrays
 from ser_repro.methods.batches import Batches
 from ser_repro.methods.network import Network, Trained
 from ser_repro.methods.optimizers import fused
-from ser_repro.methods.recognizer import Arrays
 from ser_repro.runtime import load_keras, releasing_graphs
 from ser_repro.storage import seed_from
+from ser_repro.training.task import Task
 
 keras = load_keras()
 _compiled: dict[Any, tuple[Any, list[Any]]] = {}  # at most one entry

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Literal, Self
 
 from ser_repro.features.cache import FrontEnd
+from ser_repro.features.labelled import Arrays
 from ser_repro.features.whisper import WhisperMeans, keras_encoder, mel_filters
-from ser_repro.methods.base import Method, Task, hidden
-from ser_repro.methods.hyperplanes import LDA
-from ser_repro.methods.linear import LinearClassifier, fit_linear
-from ser_repro.methods.recognizer import Arrays, Classifier
+from ser_repro.methods.base import Method, hidden
 from ser_repro.runtime import write_onnx
+from ser_repro.training.classifier import Classifier
+from ser_repro.training.hyperplanes import LDA
+from ser_repro.training.linear import LinearClassifier, fit_linear
+from ser_repro.training.task import Task
 
 TENSORS, GRAPH = "encoder.safetensors", "encoder.onnx"
 

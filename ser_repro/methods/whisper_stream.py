@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Self
 
 from ser_repro.features.cache import FrontEnd
-from ser_repro.features.scaling import moments
-from ser_repro.methods.base import Task, extra, hidden
-from ser_repro.methods.linear import standardised
+from ser_repro.features.labelled import Arrays
+from ser_repro.features.scaling import moments, standardised
+from ser_repro.methods.base import extra, hidden
 from ser_repro.methods.network import Network
-from ser_repro.methods.recognizer import Arrays
 from ser_repro.methods.whisper import Whisper
+from ser_repro.training.task import Task
 
 
 @dataclass(frozen=True, kw_only=True)

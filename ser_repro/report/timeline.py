@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ser_repro.methods.prediction import Prediction
+from ser_repro.recognizer import Prediction
 from ser_repro.report.canvas import canvas, colour, rendered
 from ser_repro.report.table import Cell, Table
 

@@ -15,11 +15,11 @@ from ser_repro import __version__, runtime
 from ser_repro.corpora import Clip
 from ser_repro.evaluation.metrics import METRICS
 from ser_repro.methods import Method
-from ser_repro.methods.base import Predict
-from ser_repro.methods.checkpoint import Checkpoint
+from ser_repro.recognizer import Recognizer
 from ser_repro.runs.folder import Folder, Record
 from ser_repro.runs.options import Options
 from ser_repro.storage import WriteError
+from ser_repro.training.checkpoint import Checkpoint
 
 LIBRARIES = ("keras", "tensorflow", "jax", "lightgbm", "sklearn", "numpy")
 _one_at_a_time = threading.Lock()  # Keras's seeds and precision are global, and a Dask worker may have threads
@@ -65,8 +65,8 @@ def _train_and_score(job: Job, folder: Folder, options: Options) -> Record:
     watched = Checkpoint(folder.scratch(job.key) / "test-curve.safetensors")
     by_epoch: dict[str, list[float]] = watched.progress()
 
-    def watch(epoch: int, predict: Predict) -> None:
-        predicted = labels[predict(job.test).argmax(1)]
+    def watch(epoch: int, current: Recognizer) -> None:
+        predicted = labels[current.probabilities(job.test).argmax(1)]
         by_epoch[str(epoch)] = [round(metric(truth, predicted), 4) for metric in METRICS.values()]
         watched.save([], by_epoch)
 

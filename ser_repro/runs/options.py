@@ -7,7 +7,7 @@ from pathlib import Path
 from ser_repro.corpora import Corpus, load_corpus
 from ser_repro.errors import InputError
 from ser_repro.methods import Method
-from ser_repro.methods.checkpoint import INTERVAL_SECONDS
+from ser_repro.training.checkpoint import INTERVAL_SECONDS
 
 Data = str | Path | Corpus
 

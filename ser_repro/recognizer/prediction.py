@@ -1,20 +1,32 @@
 """Labelling users' files and arrays, of any length, in bounded memory."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
 import numpy as np
 
 from ser_repro import audio, progress
 from ser_repro.errors import InputError
-from ser_repro.features.sounds import Waveform, windows
-from ser_repro.methods.recognizer import Recognizer
+from ser_repro.features.sounds import Sound, Waveform, windows
+from ser_repro.recognizer.recipe import Recipe
 
 Source: TypeAlias = str | os.PathLike[str] | np.ndarray
 BATCH_SECONDS = 60  # how much audio is held before it is classified
+
+
+class Scorer(Protocol):
+    """The part of a `Recognizer` that prediction uses."""
+
+    @property
+    def method(self) -> Recipe: ...
+    @property
+    def labels(self) -> tuple[str, ...]: ...
+    @property
+    def window_seconds(self) -> float: ...
+    def probabilities(self, sounds: Sequence[Sound]) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
@@ -72,7 +84,7 @@ def _blocks(source: Path | np.ndarray, rate: int | None) -> Iterator[np.ndarray]
         yield from audio.stream(source)
 
 
-def predict(recognizer: Recognizer, sources: Source | Iterable[Source], rate: int | None) -> Iterator[Prediction]:
+def predict(recognizer: Scorer, sources: Source | Iterable[Source], rate: int | None) -> Iterator[Prediction]:
     """Predictions in the order given. Under speaker normalisation, all of the call's audio is one speaker's."""
     held: list[tuple[Prediction, float, Waveform]] = []
     read: list[Prediction] = []

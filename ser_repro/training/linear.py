@@ -5,33 +5,14 @@ from typing import Any
 import numpy as np
 
 from ser_repro.evaluation.metrics import unweighted_accuracy
-from ser_repro.methods.base import Labelled
-from ser_repro.methods.hyperplanes import Solver
-from ser_repro.methods.recognizer import Arrays, Classifier, Features, softmax
+from ser_repro.features.labelled import Arrays, Features, Labelled, vectors_of
+from ser_repro.features.scaling import fit_scaling, standardised
+from ser_repro.training.classifier import Classifier, softmax
+from ser_repro.training.hyperplanes import Solver
 
 INNER_FOLDS = 3
 # A kernel matrix grows with the square of the corpus, so it is made for this many clips at most.
 KERNEL_CLIPS = 4000
-# Standardised values are held to this many deviations, so that one wild feature cannot decide a clip.
-BOUND = 10.0
-
-
-def standardised(vectors: np.ndarray, arrays: Arrays) -> np.ndarray:
-    scaled = vectors - arrays["mean"]
-    scaled /= arrays["deviation"]
-    return np.asarray(np.clip(scaled, -BOUND, BOUND, out=scaled))
-
-
-def scaling_of(vectors: np.ndarray) -> Arrays:
-    """Each column's mean and deviation. A constant column gets deviation 1."""
-    mean = vectors.mean(0, dtype=np.float64).astype(np.float32)
-    centred = vectors - mean
-    deviation = np.sqrt(np.einsum("ij,ij->j", centred, centred, dtype=np.float64) / len(vectors)).astype(np.float32)
-    return {"mean": mean, "deviation": np.where(deviation > 0, deviation, 1)}
-
-
-def vectors_of(features: Features, name: str = "vector") -> np.ndarray:
-    return np.stack([clip[name] for clip in features])
 
 
 def _class_scores(margins: np.ndarray, classes: int) -> np.ndarray:
@@ -92,7 +73,7 @@ def fit_linear(solver: Solver, train: Labelled, classes: int, seed: int) -> tupl
     from threadpoolctl import threadpool_limits
 
     vectors, random = vectors_of(train.features), np.random.default_rng(seed)
-    arrays = scaling_of(vectors)
+    arrays = fit_scaling(vectors)
     vectors, width, small = standardised(vectors, arrays), vectors.shape[1], len(vectors) <= KERNEL_CLIPS
     # Tuning uses recordings only: a mix would carry its parents across the inner folds.
     tuning = np.sort(random.permutation(train.real)[:KERNEL_CLIPS])

@@ -1,0 +1,26 @@
+"""The features of many clips, with and without their classes."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from ser_repro.features.cache import Lazy
+
+Arrays: TypeAlias = dict[str, np.ndarray]
+Features: TypeAlias = Lazy[Arrays]  # for each clip, one array for each front end
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Features with a class number for each clip. The first `real` are recordings, and the rest are made from them."""
+
+    features: Features
+    targets: np.ndarray
+    speakers: list[str | None]
+    real: int
+
+
+def vectors_of(features: Features, name: str = "vector") -> np.ndarray:
+    """`(clips, width)`, for a front end that gives one vector for a clip."""
+    return np.stack([clip[name] for clip in features])
