@@ -134,7 +134,6 @@ def test_samples_stay_within_16_bits_even_after_resampling(tmp_path, rate):
         (np.zeros(16000), "is silent"),
         (np.full(16000, 0.1), "is silent"),
         (np.tile([1, 0, -1], 5000) / 32768, "is silent"),
-        (np.c_[SPEECH, -SPEECH], "cancel"),
         (np.r_[SPEECH, np.nan], "not finite"),
         (np.r_[SPEECH, np.inf], "not finite"),
         (SPEECH * 32767, "scale them"),

@@ -5,9 +5,13 @@ from pathlib import Path
 
 from ser_repro.errors import InputError
 
-LOSSLESS = frozenset({".wav", ".wave", ".flac", ".aif", ".aiff", ".aifc", ".au", ".caf", ".w64", ".rf64", ".sph"})
-LOSSY = frozenset({".mp3", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".amr", ".3gp", ".wma", ".mka", ".weba"})
-VIDEO = frozenset({".webm", ".mp4", ".mov", ".mkv"})
+LOSSLESS = frozenset(".wav .wave .bwf .w64 .rf64 .flac .aif .aiff .aifc .afc .au .snd .caf .sph .nist".split())
+LOSSY = frozenset(
+    ".mp3 .mp2 .mpa .m2a .mpga .ogg .oga .opus .spx .m4a .m4b .m4r .aac .adts .amr .awb .3ga .wma .mka .weba".split()
+)
+VIDEO = frozenset(
+    ".webm .mkv .mp4 .m4v .f4v .mov .qt .3gp .3gpp .3g2 .avi .flv .wmv .asf .ogv .mpg .mpeg .ts .mts .m2ts".split()
+)
 SUFFIXES = LOSSLESS | LOSSY | VIDEO
 
 

@@ -1,22 +1,25 @@
 """From decoded blocks to what every model hears: checked, mono, 16 kHz, within 16-bit full scale."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import reduce
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ser_repro.audio.decode import BLOCK_SAMPLES, AudioError, Block, decode
+from ser_repro.audio.blocks import BLOCK_SAMPLES, MAX_SECONDS, AudioError, Block
+from ser_repro.audio.decode import decode
 
 RATE = 16000
 MIN_SECONDS = 0.1
-MAX_SECONDS = 3600  # of audio held whole, which is 230 MB; `stream` has no limit
 MIN_RATE, MAX_RATE = 1000, 768000
 MAX_CHANNELS = 64
 FULL_SCALE = 32767 / 32768  # openSMILE wraps anything higher round to -1
 SILENCE = 2.5 / 32768  # peak to peak: digital silence, even with an offset or 16-bit dither
 MAX_PEAK = 256  # beyond any overload: these are integers stored as floats, and clipping would leave a square wave
+INVERTED = -0.5  # Below this correlation, the mean of two channels would lose more than three quarters of their power.
 
 
 class Probe(NamedTuple):
@@ -39,7 +42,7 @@ def stream(path: str | Path) -> Iterator[np.ndarray]:
     return _resampled(_checked(decode(path), path, np.inf))
 
 
-def prepare(samples: Any, rate: float) -> np.ndarray:
+def prepare(samples: ArrayLike, rate: float) -> np.ndarray:
     """An array as `load` would give it: integers or floats, shaped (frames,), (frames, channels) or the reverse."""
     source = "The audio array"
     try:
@@ -65,10 +68,15 @@ def prepare(samples: Any, rate: float) -> np.ndarray:
     return np.concatenate(list(_resampled(_checked(blocks, source, MAX_SECONDS))))
 
 
-def probe(path: str | Path) -> Probe:
-    """Check a file as `load` does and describe it, without resampling or keeping its samples."""
+def probe(path: str | Path, listen: Callable[[np.ndarray, int], None] | None = None) -> Probe:
+    """Check a file as `load` does and describe it, without resampling or keeping its samples.
+
+    `listen(samples, rate)` gets each mono block in order, at the file's own rate.
+    """
     digest, count, clipped = hashlib.sha256(), 0, 0
-    for block, _ in _checked(decode(path), path, MAX_SECONDS):
+    for block, mono in _checked(decode(path), path, MAX_SECONDS):
+        if listen:
+            listen(mono, block.rate)
         digest.update(np.ascontiguousarray(block.frames, "<f4").data)
         count += len(block.frames)
         clipped += int(np.count_nonzero(np.abs(block.frames) >= FULL_SCALE))
@@ -94,9 +102,27 @@ def _check_rate(rate: float, source: str | Path) -> None:
         raise AudioError(source, f"has a sample rate of {rate:g} Hz, outside {MIN_RATE} to {MAX_RATE} Hz")
 
 
+def _in_phase(frames: np.ndarray) -> np.ndarray:
+    """The frames with each inverted channel turned over, so that it does not cancel the first loud one."""
+    if frames.shape[1] == 1:
+        return frames
+    channels = np.ascontiguousarray(frames.T)
+    channels = channels - channels.mean(axis=1, keepdims=True)
+    levels = np.sqrt(np.einsum("ct,ct->c", channels, channels))
+    first = np.argmax(levels >= levels.max() / 2)
+    inverted = np.einsum("ct,t->c", channels, channels[first]) < INVERTED * levels * levels[first]
+    return np.where(inverted, -frames, frames) if inverted.any() else frames
+
+
+def _mean_of_channels(frames: np.ndarray) -> np.ndarray:
+    """`frames.mean(axis=1)`, which NumPy takes ten times as long for."""
+    return frames[:, 0] if frames.shape[1] == 1 else reduce(np.add, frames.T) / frames.shape[1]
+
+
 def _checked(blocks: Iterable[Block], source: str | Path, max_seconds: float) -> Iterator[tuple[Block, np.ndarray]]:
     """Each block with the mean of its channels. Refuses whatever would give meaningless features."""
-    count, seconds, low, high, sounding = 0, 0.0, np.inf, -np.inf, False
+    count = 0
+    low, high = np.inf, -np.inf
     for block in blocks:
         _check_rate(block.rate, source)
         count += len(block.frames)
@@ -108,16 +134,16 @@ def _checked(blocks: Iterable[Block], source: str | Path, max_seconds: float) ->
             raise AudioError(source, "has samples that are not finite (NaN or infinity)")
         if peak > MAX_PEAK:
             raise AudioError(source, f"has float samples as large as {peak:.0f}; scale them to between -1 and 1")
-        mono = block.frames[:, 0] if block.frames.shape[1] == 1 else block.frames.mean(axis=1)
+        block = block._replace(frames=_in_phase(block.frames))
+        mono = _mean_of_channels(block.frames)
         low, high = min(low, mono.min()), max(high, mono.max())
-        sounding = sounding or np.ptp(block.frames[:, 0]) > SILENCE * block.frames.shape[1]
         yield block, mono
     if not count:
         raise AudioError(source, "is empty: it holds no samples")
     if seconds < MIN_SECONDS:
         raise AudioError(source, f"is too short: {int(seconds * 1000)} ms, and {MIN_SECONDS * 1000:g} ms are needed")
     if high - low <= SILENCE:
-        raise AudioError(source, "is silent once its channels are averaged: they cancel" if sounding else "is silent")
+        raise AudioError(source, "is silent")
 
 
 def _resampled(blocks: Iterable[tuple[Block, np.ndarray]]) -> Iterator[np.ndarray]:
