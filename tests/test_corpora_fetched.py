@@ -21,10 +21,16 @@ from ser_repro.errors import InputError
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests += 1
-        self.send_response(self.server.status)
+        self.server.agent = self.headers["User-Agent"]
+        answer = self.server.first_answers.pop(0) if self.server.first_answers else self.server.status
+        if answer == "hang up":
+            return
+        self.send_response(200 if answer == "cut" else answer)
+        if answer == 429:
+            self.send_header("Retry-After", "7")
         self.send_header("Content-Length", str(len(self.server.body)))
         self.end_headers()
-        self.wfile.write(self.server.body[: self.server.sent])
+        self.wfile.write(self.server.body[: 100 if answer == "cut" else None])
 
     def log_message(self, *arguments):
         pass
@@ -35,7 +41,9 @@ def server(tmp_path, monkeypatch):
     tree = grow(tmp_path / "tree", ["emodb/wav/03a01Fa.wav", "emodb/wav/08a01Wa.wav"])
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.body = Path(shutil.make_archive(str(tmp_path / "emodb"), "zip", tree)).read_bytes()
-        server.status, server.sent, server.requests = 200, None, 0
+        server.status, server.first_answers, server.requests = 200, [], 0
+        server.waits = []
+        monkeypatch.setattr("time.sleep", server.waits.append)
         monkeypatch.setattr(emodb, "URL", f"http://127.0.0.1:{server.server_port}/emodb.zip")
         monkeypatch.setattr(emodb, "SHA256", hashlib.sha256(server.body).hexdigest())
         monkeypatch.setenv("SER_REPRO_CACHE", str(tmp_path / "cache"))
@@ -53,17 +61,32 @@ def test_processes_that_share_a_cache_download_once(server):
 
 
 @pytest.mark.parametrize(
-    ("name", "value", "cause"), [("sent", 100, "cut off"), ("body", b"<html>", "wrong digest"), ("status", 404, "404")]
+    ("name", "value", "cause", "requests"),
+    [
+        ("status", "cut", "cut off", 3),
+        ("body", b"<html>", "wrong digest", 3),
+        ("status", 404, "404", 1),
+        ("status", 503, "503", 6),
+    ],
 )
-def test_a_failed_download_gives_one_line_and_leaves_nothing_behind(server, tmp_path, name, value, cause):
+def test_a_failed_download_gives_one_line_and_leaves_nothing_behind(server, tmp_path, name, value, cause, requests):
     good = getattr(server, name)
     setattr(server, name, value)
     with pytest.raises(InputError, match=cause) as error:
         load_corpus("emodb")
     assert "\n" not in str(error.value)
+    assert server.requests == requests
     assert not [path for path in (tmp_path / "cache" / "corpora").iterdir() if path.suffix != ".lock"]
     setattr(server, name, good)
     assert len(load_corpus("emodb").clips) == 2
+
+
+@pytest.mark.parametrize("answers", [[429], [500, 502, 503], ["cut"], ["hang up"], [429, "cut", 504]], ids=str)
+def test_a_passing_failure_is_waited_out(server, answers):
+    server.first_answers = answers.copy()
+    assert (len(load_corpus("emodb").clips), server.requests) == (2, len(answers) + 1)
+    assert server.agent.startswith("ser_repro/")
+    assert (7 in server.waits) == (429 in answers)
 
 
 def test_no_network_gives_one_line(server, monkeypatch):
