@@ -1,5 +1,7 @@
 """openSMILE's functional sets. Changed settings are written as overrides that include the installed files."""
 
+import os
+import shutil
 import tempfile
 from dataclasses import dataclass
 from functools import cache
@@ -9,6 +11,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from ser_repro.audio import FULL_SCALE, RATE
+from ser_repro.errors import InputError
 from ser_repro.features.cache import FrontEnd
 
 FeatureSet = Literal["IS09", "IS10", "IS13", "emobase", "ComParE"]
@@ -41,19 +44,34 @@ includeSingleElementFields=1
 }
 
 
+def _ascii_folder() -> tempfile.TemporaryDirectory[str]:
+    """A temporary folder whose path is ASCII, as openSMILE takes no other. A user's own may lie below their name."""
+    for parent in filter(None, (tempfile.gettempdir(), os.environ.get("PUBLIC"), "/tmp")):
+        if os.path.realpath(parent).isascii() and os.access(parent, os.W_OK):
+            return tempfile.TemporaryDirectory(prefix="ser_repro-", dir=parent)
+    raise InputError("openSMILE needs a temporary folder whose path is plain ASCII; set TMPDIR to one.")
+
+
 @cache
 def _extractor(feature_set: FeatureSet, framing: Framing) -> tuple[Any, tempfile.TemporaryDirectory[str]]:
     """A `Smile` and the folder of its configuration, which it reads again on every call."""
     import opensmile
 
+    folder = _ascii_folder()
+    root = Path(opensmile.__file__).resolve().parent / "core" / "config"
+    if not str(root).isascii():
+        root = shutil.copytree(root, Path(folder.name, "config"))
+
+    class Smile(opensmile.Smile):
+        default_config_root = str(root)
+
     text, spectral, pitch = _SETS[feature_set]
-    text = text.replace("ROOT", (Path(opensmile.__file__).parent / "core" / "config").as_posix())
+    text = text.replace("ROOT", root.as_posix())
     shortened = {"stock": (None,), "25ms": (spectral,), "all-25ms": (spectral, pitch)}[framing]
     text += "".join(f"\n[{framer}:cFramer]\nframeSize=0.025" for framer in shortened if framer)
-    folder = tempfile.TemporaryDirectory(prefix="ser_repro-")
     config = Path(folder.name) / f"{feature_set}.conf"
     config.write_text(text + "\n", encoding="utf-8")
-    return opensmile.Smile(str(config), "func"), folder
+    return Smile(str(config), "func"), folder
 
 
 @dataclass(frozen=True)
