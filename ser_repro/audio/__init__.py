@@ -2,7 +2,7 @@
 
 from ser_repro.audio.blocks import MAX_SECONDS, AudioError
 from ser_repro.audio.files import find_audio
-from ser_repro.audio.samples import FULL_SCALE, MIN_SECONDS, RATE, Probe, load, prepare, probe, stream
+from ser_repro.audio.samples import FULL_SCALE, MIN_SECONDS, RATE, Probe, lasts_longer, load, prepare, probe, stream
 
 __all__ = [
     "FULL_SCALE",
@@ -12,6 +12,7 @@ __all__ = [
     "AudioError",
     "Probe",
     "find_audio",
+    "lasts_longer",
     "load",
     "prepare",
     "probe",

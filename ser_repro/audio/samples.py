@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import reduce
 from pathlib import Path
 from typing import NamedTuple
@@ -83,6 +84,17 @@ def probe(path: str | Path, listen: Callable[[np.ndarray, int], None] | None = N
     channels = block.frames.shape[1]
     digest.update(f"{block.rate} {channels}".encode())
     return Probe(digest.hexdigest()[:32], count / block.rate, block.rate, channels, clipped / (count * channels))
+
+
+def lasts_longer(path: str | Path, seconds: float) -> bool:
+    """Whether a file can be opened and is longer than `seconds`. No more of it is read than is needed to tell."""
+    count = 0
+    with suppress(AudioError):
+        for block in decode(path):
+            count += len(block.frames)
+            if block.stated_seconds > seconds or count > seconds * block.rate:
+                return True
+    return False
 
 
 def _integer_scale(array: np.ndarray) -> tuple[int, int]:

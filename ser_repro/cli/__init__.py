@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from ser_repro.cli.arguments import command_parser, script_parser
 from ser_repro.cli.stopping import stoppable
+from ser_repro.cli.terminal import standard_streams
 from ser_repro.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ def exit_with(command: Callable[[], int]) -> NoReturn:
     """Run a command. Bad input ends it with one line and status 2; Ctrl-C and SIGTERM with how to go on."""
     gc.set_threshold(100_000)  # the default of 700 spends much of a short command on scanning new modules
     try:
-        with stoppable():
+        with standard_streams(), stoppable():
             status = command()
     except BrokenPipeError:
         status = 1

@@ -1,13 +1,44 @@
 """Terminal output. Results go to standard output; progress and notes go to standard error."""
 
+import io
+import os
 import sys
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 from ser_repro import progress
 
 if TYPE_CHECKING:
     from ser_repro.report.table import Table
+
+
+@contextmanager
+def standard_streams() -> Iterator[None]:
+    """Let any text be printed, whatever the streams' encoding, and even if they are closed.
+
+    Output that cannot be delivered raises OSError when the block ends, and not while Python shuts down.
+    """
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # The null device takes its descriptor, which the next file would get otherwise.
+            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
+            os.set_inheritable(getattr(sys, name).fileno(), True)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        yield
+    finally:
+        try:
+            sys.stdout.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # so that the rest can be dropped
+            raise
+
+
+def stdout_is_closed() -> bool:
+    """Whether `standard_streams` had to put the null device in its place."""
+    return getattr(sys.stdout, "name", None) == os.devnull
 
 
 def note(text: str) -> None:

@@ -4,58 +4,80 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import chain
 from pathlib import Path
 
-from ser_repro.cli.terminal import note, progress_bars
+from ser_repro import audio
+from ser_repro.cli.outputs import Outputs
+from ser_repro.cli.terminal import note, progress_bars, stdout_is_closed
 from ser_repro.errors import InputError
+from ser_repro.features.sounds import WHOLE_CLIP_SECONDS
 from ser_repro.methods import load
-from ser_repro.recognizer import Prediction
 from ser_repro.report.timeline import answers, timeline_plot, timeline_table
-from ser_repro.storage import write_bytes
 
 
-def _check_ours(path: Path, header: bytes, *, overwrite: bool) -> None:
-    """A table that `predict` wrote may be written again; any other file only when asked."""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder; name a CSV file.")
-    if path.is_file() and not overwrite:
-        with path.open("rb") as file:
-            if file.read(len(header)) not in (header, b""):
-                raise InputError(f"{path} is not a table of predictions; choose another name, or pass --overwrite.")
+def _recordings(sources: Sequence[str]) -> list[Path]:
+    """The files named, and those in the folders named. A folder without audio stays, to get its error."""
+    paths = [Path(source).expanduser() for source in sources]
+    return [file for path in paths for file in (path.is_dir() and audio.find_audio(path)) or [path]]
 
 
-def _write_timelines(long: Sequence[Prediction], labels: Sequence[str], folder: Path, *, overwrite: bool) -> None:
+def _default_timelines(table: Path | None) -> Path:
+    """Beside the table, unless that goes to a stream."""
+    if table is None or table.is_relative_to("/dev") or (table.exists() and not table.is_file()):
+        return Path("out/timelines")
+    return Path(f"{table.with_suffix('')}-timelines")
+
+
+def _timeline_files(recordings: Sequence[Path], folder: Path) -> dict[str, tuple[Path, Path]]:
+    """Each recording's CSV and PNG file. Recordings of one name are numbered."""
     seen: Counter[str] = Counter()
-    for prediction in long:
-        name = Path(prediction.file).name
-        seen[name.lower()] += 1
-        stem = f"{name}.{seen[name.lower()]}" if seen[name.lower()] > 1 else name
-        _check_ours(folder / f"{stem}.csv", b"start,end,predicted,", overwrite=overwrite)
-        write_bytes(folder / f"{stem}.csv", timeline_table(prediction, labels).csv())
-        write_bytes(folder / f"{stem}.png", timeline_plot(prediction, labels))
-        note(f"Timeline of {prediction.file}: {folder / stem}.csv and .png")
+    files = {}
+    for recording in dict.fromkeys(recordings):
+        seen[recording.name.lower()] += 1
+        count = seen[recording.name.lower()]
+        stem = f"{recording.name}.{count}" if count > 1 else recording.name
+        files[str(recording)] = (folder / f"{stem}.csv", folder / f"{stem}.png")
+    return files
 
 
 def predict(
     model: str, sources: list[str], out: str | None = None, timelines: str | None = None, overwrite: bool = False
 ) -> int:
-    if out:
-        _check_ours(Path(out), b"file,predicted,", overwrite=overwrite)
+    recordings = _recordings(sources)
+    outputs = Outputs(recordings, Path(model).expanduser(), overwrite=overwrite)
+    table = Path(out).expanduser() if out else None
+    if table:
+        outputs.check(table)
+    elif stdout_is_closed():
+        raise InputError("Standard output is closed; pass --out.")
+    folder = Path(timelines).expanduser() if timelines else _default_timelines(table)
+    timed = [each for each in recordings if timelines or audio.lasts_longer(each, WHOLE_CLIP_SECONDS)]
+    timeline_files = _timeline_files(timed, folder)
+    for path in chain(*timeline_files.values()):
+        outputs.check(path)
+        if table and path.resolve().is_relative_to(table.resolve()):
+            raise InputError(f"--out {out} is needed for the timelines; choose another name.")
+
     recognizer = load(model)
     with progress_bars():
-        predictions = recognizer.predict(sources)
-    table = answers(predictions, recognizer.labels).csv()
-    if out:
-        write_bytes(Path(out), table)
+        predictions = recognizer.predict(recordings)
+
+    rows = answers(predictions, recognizer.labels).csv()
+    if table:
+        outputs.write(table, rows)
         note(f"Predictions: {out}")
     else:
-        sys.stdout.buffer.write(table)
+        sys.stdout.buffer.write(rows)
         sys.stdout.flush()
     if recognizer.method.speaker_normalisation:
         note("This model normalises by speaker: all of these recordings were taken as one speaker's.")
-    long = [prediction for prediction in predictions if len(prediction.timeline) > 1]
-    folder = Path(timelines or (f"{Path(out).with_suffix('')}-timelines" if out else "out/timelines"))
-    _write_timelines(long, recognizer.labels, folder, overwrite=overwrite)
+    for prediction in predictions:
+        if prediction.timeline and prediction.file in timeline_files:
+            csv, png = timeline_files[prediction.file]
+            outputs.write(csv, timeline_table(prediction, recognizer.labels).csv())
+            outputs.write(png, timeline_plot(prediction, recognizer.labels))
+            note(f"Timeline of {prediction.file}: {csv} and .png")
     errors = [prediction.error for prediction in predictions if prediction.error]
     for error in errors:
         note(f"Error: {error}")
