@@ -23,9 +23,9 @@ from ser_repro.errors import InputError
 
 ROWS = [
     ("angry/café 1.wav", "angry", "03"),
-    ("angry/a,b.wav", "angry", "3"),
+    ("angry/a,b.wav", "angry", "4"),
     ("very sad/语音.wav", "very sad", "03"),
-    ("very sad/2.wav", "very sad", "NA"),
+    ("very sad/2.wav", "very sad", "Nan"),
 ]
 
 
@@ -90,6 +90,14 @@ def test_manifests_in_windows_code_pages(tmp_path, encoding, files):
     assert {clip.file for clip in load_corpus(tmp_path / "list.csv").clips} == set(files)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_utf8_with_rare_characters_is_utf8(tmp_path, seed):
+    random = np.random.default_rng(seed)
+    names = ["".join(map(chr, random.integers(0x3400, 0x9FA5, random.integers(1, 9)))) for _ in range(seed % 5 + 1)]
+    (tmp_path / "list.csv").write_text("".join(f"{name}.wav,{name}\n" for name in names), encoding="utf-8")
+    assert [row[1] for row in next(tables.readings(tmp_path / "list.csv")) if row] == names
+
+
 def test_a_workbook_with_a_cover_sheet_and_numbers(own):
     book = openpyxl.Workbook()
     book.active.append(["About these recordings"])
@@ -124,7 +132,7 @@ def test_speakers_that_differ_in_case_are_one_person_and_repeated_rows_count_onc
         ("", "no heading row"),
         ("2.wav,sad\n", "no heading row"),
         ("file,label\n", "lists no files"),
-        ("file,label\n2,sad\n2,angry\n", "rows 2 and 3"),
+        ("file,label\n2,sad\n2,angry\n", "row 2 of list.csv and row 3"),
         ("file,label\nangry/a,b.wav,angry\n", "row 2 has more cells"),
         ('file,label\n2,"sad\n语音,sad\n', "quotation mark"),
         ('file,label,text\n2,sad,"so\n语音,sad,no\n', "quotation mark"),
@@ -176,6 +184,7 @@ def test_a_corpus_holds_no_audio_and_costs_the_same_for_each_clip(tmp_path):
         tracemalloc.stop()
         return peak
 
+    peak_bytes(100)  # Libraries are imported at the first load.
     assert (peak_bytes(2000) - peak_bytes(200)) / 1800 < 6400  # a tenth of one clip's samples
 
 
@@ -245,10 +254,16 @@ def test_all_bad_files_are_listed_at_once_and_inspect_shows_every_fault(own):
     assert "angry         4" in inspection.text()
 
 
+def test_a_message_names_ten_of_many_missing_files(own):
+    with pytest.raises(InputError, match=r"^5000 files.*and 4990 more") as error:
+        listed(own, "file,label\n2,sad\n" + "".join(f"gone{index}.wav,sad\n" for index in range(5000)))
+    assert len(str(error.value)) < 1000
+
+
 def test_files_are_opened_again_only_if_they_or_the_cache_changed(own, tmp_path, monkeypatch):
     monkeypatch.setenv("SER_REPRO_CACHE", str(tmp_path / "cache"))
     before, opened, probe = load_corpus(own), [], audio.probe
-    monkeypatch.setattr(audio, "probe", lambda path: opened.append(path) or probe(path))
+    monkeypatch.setattr(audio, "probe", lambda path, listen: opened.append(path) or probe(path, listen))
     assert (load_corpus(own), opened) == (before, [])
     [store] = (tmp_path / "cache" / "probes").iterdir()
     for damage in ("[1", store.read_text().replace(before.clips[0].digest, "0" * 32)):
@@ -282,6 +297,7 @@ def test_prepare_corpus_writes_a_manifest_that_loads_back(own):
     with pytest.raises(InputError, match="--force"):
         prepare_corpus.main(arguments)
     (own / "angry/empty.wav").touch()
+    (own / "list.csv").unlink()
     assert prepare_corpus.main([str(own)]) == 1
 
 

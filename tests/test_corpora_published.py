@@ -142,7 +142,7 @@ def test_two_corpora_are_refused_unless_pooled_in_emotion_folders(tmp_path):
     with pytest.raises(InputError, match=r"several corpora \(emodb, savee\)"):
         load_corpus(grow(tmp_path / "both", ["one/03a01Fa.wav", "two/DC_a01.wav"]))
     pooled = load_corpus(grow(tmp_path / "pooled", ["happy/03a01Fa.wav", "angry/DC_a01.wav"]))
-    assert [(clip.label, clip.speaker) for clip in pooled.clips] == [("angry", "DC"), ("happy", "03")]
+    assert [(clip.label, clip.speaker) for clip in pooled.clips] == [("angry", "savee DC"), ("happy", "emodb 03")]
 
 
 def test_folders_that_regroup_emotions_give_the_labels_but_partitions_do_not(tmp_path):

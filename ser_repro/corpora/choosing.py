@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ser_repro.audio import Probe
 from ser_repro.audio.files import LOSSLESS
 from ser_repro.corpora.layout import Entry, Layout
+from ser_repro.corpora.probes import Key, Probe
 
 SAME_TAKE_SECONDS = 0.15  # Lossy encoders pad a recording by less than this.
 Copies = list[tuple[Entry, Probe | str]]  # entries of one id, each with its probe or the cause for which it has none
@@ -32,20 +32,21 @@ class Chosen:
                 self.clips[id] = entry, probe
                 return
         lines = self.left_out if known_silent and cause == "is silent" else self.unreadable
-        lines.append(f"{self.names[first.path]}: {cause}")
+        lines.append(f"{first.shown(self.names)}: {cause}")
 
     def add_own(self, id: str, copies: Copies) -> None:
-        """Files that differ only in extension are one recording if they have the same label and length."""
+        """Files that differ only in extension are one recording if they have the same label, speaker and length."""
         takes: list[tuple[Entry, Probe]] = []
         for entry, probe in copies:
             if isinstance(probe, str):
-                self.unreadable.append(f"{self.names[entry.path]}: {probe}")
+                self.unreadable.append(f"{entry.shown(self.names)}: {probe}")
             elif same := [
-                other.path
+                other
                 for other, known in takes
-                if other.label == entry.label and abs(probe.seconds - known.seconds) <= SAME_TAKE_SECONDS
+                if (other.label, other.speaker) == (entry.label, entry.speaker)
+                and abs(probe.seconds - known.seconds) <= SAME_TAKE_SECONDS
             ]:
-                self.left_out.append(f"{self.names[entry.path]}: is taken for a copy of {self.names[same[0]]}")
+                self.left_out.append(f"{entry.shown(self.names)}: is taken for a copy of {same[0].shown(self.names)}")
             else:
                 takes.append((entry, probe))
         for entry, probe in takes:
@@ -53,12 +54,12 @@ class Chosen:
 
 
 def choose(
-    entries: list[Entry], probes: Mapping[Path, Probe | str], names: Mapping[Path, str], layout: Layout | None
+    entries: list[Entry], probes: Mapping[Key, Probe | str], names: Mapping[Path, str], layout: Layout | None
 ) -> Chosen:
     """Among copies, prefer a lossless file, then the least deeply nested."""
     by_id: dict[str, Copies] = defaultdict(list)
     for entry in sorted(entries, key=lambda entry: (_is_lossy(entry), len(entry.path.parts), names[entry.path])):
-        by_id[entry.id].append((entry, entry.fault or probes[entry.path]))
+        by_id[entry.id].append((entry, entry.fault or probes[entry.path, entry.span]))
     chosen = Chosen(names)
     for id, copies in by_id.items():
         if layout:

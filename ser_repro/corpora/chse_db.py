@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 
 from ser_repro.corpora.corpus import Clip, Identity
-from ser_repro.corpora.labels import EMOTIONS
+from ser_repro.corpora.labels import EMOTIONS, is_missing
 from ser_repro.corpora.layout import Entry, some
 from ser_repro.errors import InputError
 
@@ -28,11 +28,13 @@ def select(entries: list[Entry], subset: str | None) -> list[Entry]:
     """Labels such as `very angry`, `angry_high` and `angry2` become `anger`."""
     if subset == "unmerged":
         return entries
-    labels = {entry.label for entry in entries if not entry.fault}
-    emotions = {label: LABELS & {EMOTIONS.get(word) for word in re.findall("[a-z]+", label)} for label in labels}
+    labels = {entry.label for entry in entries if not is_missing(entry.label)}
+    emotions = {
+        label: LABELS & {EMOTIONS.get(word) for word in re.findall("[a-z]+", label.lower())} for label in labels
+    }
     if unclear := sorted(label for label, found in emotions.items() if len(found) != 1):
         raise InputError(f"Each CHSE-DB label must name one of angry, happy, neutral or sad, unlike {some(unclear)}")
-    return [entry if entry.fault else entry._replace(label=min(emotions[entry.label])) for entry in entries]
+    return [entry._replace(label=min(emotions.get(entry.label, {""}))) for entry in entries]
 
 
 def identify(clips: Sequence[Clip]) -> tuple[Identity, list[str]]:

@@ -5,6 +5,7 @@ and filters leave the pattern as it is, and codecs blur it a little. Another tak
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -24,6 +25,7 @@ class Fingerprint:
     def __init__(self) -> None:
         self._sum = np.zeros(0, np.float32)
         self._count = self._rate = 0
+        self._energy = 0.0
 
     def add(self, mono: np.ndarray, rate: int) -> None:
         """Stretches of 0.2 s are added up. Their sum has the spectrum of the whole at each multiple of 5 Hz."""
@@ -34,13 +36,14 @@ class Fingerprint:
         total = padded.reshape(-1, period).sum(axis=0)
         self._sum = self._sum + total if self._count else total
         self._count += len(mono)
+        self._energy += float(mono @ mono)
         self._rate = rate
 
     def digest(self) -> bytes:
         """The bits, or nothing if the sound has no such pattern."""
         step = STEP_HERTZ * len(self._sum) // self._rate
         spectrum = np.abs(np.fft.rfft(self._sum)[LOWEST_HERTZ // STEP_HERTZ * step :: step][: BITS + 1])
-        if len(spectrum) <= BITS:
+        if len(spectrum) <= BITS or spectrum.max() ** 2 < 1e-4 * self._energy:  # Only rounding noise is in the band.
             return b""
         rises = spectrum[1:] > spectrum[:-1]
         # The pattern of a steady tone repeats itself, and is that of many other tones.
@@ -62,6 +65,15 @@ def tied(clips: Sequence[Clip]) -> tuple[Clip, ...]:
             pairs.append((clip.digest, first.setdefault((clip.path, clip.speaker), clip.digest)))
     least = _least_of_sets(pairs)
     return tuple(replace(clip, tied_to=least[clip.digest]) if clip.digest in least else clip for clip in clips)
+
+
+def copy_sets(clips: Sequence[Clip]) -> list[list[Clip]]:
+    """The groups of several whole files, which are copies of each other."""
+    groups = defaultdict(list)
+    for clip in clips:
+        if not clip.span:
+            groups[clip.group].append(clip)
+    return [group for group in groups.values() if len(group) > 1]
 
 
 def _similar_pairs(fingerprints: dict[str, bytes]) -> Iterator[tuple[str, str]]:
@@ -90,7 +102,7 @@ def _least_of_sets(pairs: Sequence[tuple[str, str]]) -> dict[str, str]:
     sets = DisjointSet(name for pair in pairs for name in pair)
     for pair in pairs:
         sets.merge(*pair)
-    least = {}
+    least: dict[str, str] = {}
     for members in sets.subsets():
         least |= dict.fromkeys(members, min(members))
     return least

@@ -73,4 +73,4 @@ def listing() -> Listing:
             soundfile.write(file, synthesize(speaker, emotion, take), RATE, "PCM_16", format="WAV")
             write_bytes(path, file.getvalue())
         entries.append(Entry(f"{emotion}/{path.stem}", path, emotion, speaker))
-    return Listing(NAME, root, entries, known=True)
+    return Listing(NAME, root, entries, "the synthesizer", "its four voices", known=True)

@@ -1,95 +1,147 @@
-"""What a folder holds: a published corpus, a manifest with its audio, or one subfolder per label."""
+"""What a folder holds: a published corpus, tables with their audio, or one subfolder per label."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 from ser_repro.audio import find_audio
-from ser_repro.corpora import manifest
+from ser_repro.audio.files import LOSSLESS
+from ser_repro.corpora.columns import Columns
+from ser_repro.corpora.folder_tables import FolderTables, tables_in
 from ser_repro.corpora.known import LAYOUTS
-from ser_repro.corpora.labels import EMOTIONS, canonical_label, normalise
-from ser_repro.corpora.layout import Entry, Listing, check_subset, path_ids, shared_depth, some
+from ser_repro.corpora.label_folders import (
+    EXPECTED,
+    Level,
+    choices,
+    emotion_share,
+    folder_level,
+    folder_levels,
+    names_people,
+    read_label_folders,
+)
+from ser_repro.corpora.labels import canonical_label
+from ser_repro.corpora.layout import Entry, Listing, check_subset
+from ser_repro.corpora.manifest import read_manifests
 from ser_repro.errors import InputError
 
-EXPECTED = f"expected one subfolder per label, a manifest.csv (file, label, speaker) or a copy of {', '.join(LAYOUTS)}"
 STRAYS = 0.02  # More foreign files than this share of emotion folders were put there on purpose.
-PARTITIONS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev", "eval"}
+REGROUPED = 0.8  # Folders regroup the emotions if this share of the files lies in its emotion's main folder.
+Claims = dict[str, list[Entry]]  # for each published corpus, the files that are named as its own
 
 
-def read_folder(root: Path, subset: str | None) -> Listing:
-    """Recognise the folder by the names of its files."""
+def read_folder(root: Path, subset: str | None, columns: Columns, label_level: int | None) -> Listing:
+    """Without a `label_level`, tables come first, then a published corpus's file names, then the folders."""
     files = find_audio(root)
     if not files:
+        if label_level is None and (tables := sorted(root.rglob("[!.]*.parquet"))):  # They may hold the audio.
+            return read_manifests(tables, root, columns)
         raise InputError(f"{root} holds no audio files (unpack archives first): {EXPECTED}")
     claims = {name: [entry for file in files if (entry := layout.parse(file))] for name, layout in LAYOUTS.items()}
     claims = {name: entries for name, entries in claims.items() if entries}
-    claimed = sum(map(len, claims.values()))
-    if claimed > len(files) / 2 and not _sorted_by_hand(files, claims):
-        if len(claims) > 1:
-            raise InputError(f"{root} holds several corpora ({', '.join(claims)}): give the folder of one")
-        [(name, entries)] = claims.items()
-        return _published(name, root, entries, files, subset)
-    if table := manifest.find_in(root):
-        listing = manifest.read_manifest(table)
-        listing.notes.append(f"Read from {table.name}.")
-        listed = {entry.path for entry in listing.entries}
-        listing.skipped += [f"{file.relative_to(root)}: is not in {table.name}" for file in files if file not in listed]
-        return listing
-    listing = _label_folders(root, files)
-    if claimed == len(files):
-        speakers = {entry.path: entry.speaker for entries in claims.values() for entry in entries}
-        listing.entries = [entry._replace(speaker=speakers[entry.path]) for entry in listing.entries]
-        listing.notes.append(f"Files of {', '.join(claims)}, labelled by their folders; speakers come from the names.")
+    if label_level == 0:
+        return _published(root, files, claims, subset)
+    if label_level:
+        listing = read_label_folders(root, files, label_level)
+    else:
+        listing = _recognised(root, files, claims, subset, columns)
+    if not listing.speakers_from and sum(map(len, claims.values())) == len(files):
+        _add_published_speakers(listing, claims)
     return listing
 
 
-def _published(name: str, root: Path, entries: list[Entry], files: list[Path], subset: str | None) -> Listing:
+def _recognised(root: Path, files: list[Path], claims: Claims, subset: str | None, columns: Columns) -> Listing:
+    tables = FolderTables(root, files, columns)
+    claimed = [entry for entries in claims.values() for entry in entries]
+    published = len(claimed) > len(files) / 2 and not _resorted(root, files, claims)
+    names_suffice = published and not any(columns.values()) and tables.only_repeat(claimed)
+    if not names_suffice and (listing := tables.read()):
+        return listing
+    if published:
+        listing = _published(root, files, claims, subset)
+        if (level := _own_classes(root, listing.entries)) is None:
+            return listing
+        return read_label_folders(root, files, level)
+    nearby = tables_in([root, *(path for path in root.glob("[!.]*") if path.is_dir())])
+    try:
+        listing = read_label_folders(root, files, None)
+    except InputError:
+        tables.refuse(nearby)
+        raise
+    if listing.guessed:
+        tables.refuse(nearby)
+    return listing
+
+
+def _published(root: Path, files: list[Path], claims: Claims, subset: str | None) -> Listing:
+    if not claims:
+        raise InputError(f"--label-level 0 reads a published corpus's file names, and {root} holds none")
+    if len(claims) > 1:
+        raise InputError(
+            f"{root} holds several corpora ({', '.join(claims)}): give the folder of one, "
+            "or pass --label-level N if its folders are labels"
+        )
+    [(name, entries)] = claims.items()
     layout = LAYOUTS[name]
     check_subset(name, subset, layout.subsets)
-    listing = Listing(name, root, layout.select(entries, subset), known=True, subsets=layout.subsets)
-    if not listing.entries:
+    selected = layout.select(entries, subset)
+    if not selected:
         raise InputError(f"{root} holds files of {name}, but none of the part that is used ({layout.description})")
-    if unused := len(entries) - len(listing.entries):
+    _, partitions = folder_levels(root, [entry.path for entry in selected])
+    if partitions:
+        selected = [entry._replace(fold=partitions.get(entry.path)) for entry in selected]
+    labels_from = f"the {'annotations' if not entries[0].label else 'file names'} of {name}"
+    listing = Listing(name, root, selected, labels_from, "the file names", known=True, subsets=layout.subsets)
+    if unused := len(entries) - len(selected):
         listing.notes.append(f"{unused} files are outside the {subset or 'usual'} subset and are not used.")
-    if table := manifest.find_in(root):
-        listing.notes.append(f"{table.name} is not read; name that file to use its labels instead.")
     named = {entry.path for entry in entries}
     listing.skipped = [f"{file.relative_to(root)}: is not named as in {name}" for file in files if file not in named]
     return listing
 
 
-def _sorted_by_hand(files: Sequence[Path], claims: dict[str, list[Entry]]) -> bool:
-    """Whether files of published corpora were pooled with others in emotion folders, or regrouped into classes."""
-    folders = {file.parent.name for file in files}
-    if len(folders) < 2 or {normalise(folder) for folder in folders} <= PARTITIONS:
+def _resorted(root: Path, files: Sequence[Path], claims: Claims) -> bool:
+    """Whether files of a published corpus lie in emotion folders with other files, or under other emotions."""
+    level = folder_level(root, files, -1)
+    if len(set(level.values())) < 2 or emotion_share(level) < 1:
         return False
     entries = max(claims.values(), key=len)
-    if all(canonical_label(folder) in EMOTIONS for folder in folders):
-        own = [(canonical_label(entry.path.parent.name), entry.label) for entry in entries]
-        return len(entries) < (1 - STRAYS) * len(files) or any(folder != label for folder, label in own)
-    homes = defaultdict(set)
-    for entry in entries:
-        homes[entry.label].add(entry.path.parent.name)
-    # Say, `positive` and `negative`: each emotion lies in one folder, and some share theirs.
-    return all(len(home) == 1 for home in homes.values()) and 1 < len(set.union(*homes.values())) < len(homes)
+    pairs = {(level[entry.path], entry.label) for entry in entries if entry.path in level}
+    return len(entries) < (1 - STRAYS) * len(files) or any(canonical_label(name) != label for name, label in pairs)
 
 
-def _label_folders(root: Path, files: list[Path]) -> Listing:
-    inside = [file for file in files if file.parent != root]
-    depth = shared_depth(inside)
-    folders = {file: parts for file in inside if (parts := file.parts[depth:-1])}
-    levels = [
-        [parts[level] for parts in folders.values()] for level in range(min(map(len, folders.values()), default=0))
-    ]
-    levels.append([parts[-1] for parts in folders.values()])
-    levels = [[normalise(name) for name in names] for names in levels]
-    levels = [names for names in levels if len(set(names)) > 1 and not set(names) <= PARTITIONS]
-    if not levels or len(folders) < len(files) / 2:
-        tables = sorted(path.name for path in root.iterdir() if path.suffix.lower() in manifest.SUFFIXES)
-        hint = f"; if {some(tables)} lists them, give that file" if tables else ""
-        raise InputError(f"{root} holds {len(files)} audio files without labels: {EXPECTED}{hint}")
-    # The level that names the most emotions, so that speaker/label and label/speaker both work; else the outermost.
-    labels = max(levels, key=lambda names: len({canonical_label(name) for name in set(names)} & EMOTIONS.keys()))
-    entries = [Entry(*fields) for fields in zip(path_ids(list(folders)), folders, labels, strict=True)]
-    skipped = [f"{file.relative_to(root)}: is in no label's folder" for file in files if file not in folders]
-    return Listing(root.name, root, entries, skipped=skipped)
+def _own_classes(root: Path, entries: list[Entry]) -> int | None:
+    """The level of folders that regroups a published corpus's emotions, such as into `positive` and `negative`.
+
+    Folders of one speaker or one emotion each say nothing new. Any others leave the labels open, and are refused.
+    """
+    copies_first = sorted(entries, key=lambda e: (e.path.suffix.lower() in LOSSLESS, -len(e.path.parts)))
+    by_path = {entry.path: entry for entry in {entry.id: entry for entry in copies_first}.values()}
+    levels, _ = folder_levels(root, list(by_path))
+
+    def one_each(level: Level, column: str) -> bool:
+        pairs = {(name, getattr(by_path[file], column)) for file, name in level.items()}
+        return len(pairs) == len(set(level.values()))
+
+    def regroups(level: Level) -> bool:
+        homes: dict[str, Counter[str]] = defaultdict(Counter)
+        for file, name in level.items():
+            homes[by_path[file].label][name] += 1
+        main = [counts.most_common(1)[0] for counts in homes.values()]
+        return len(dict(main)) > 1 and sum(count for _, count in main) >= REGROUPED * len(by_path)
+
+    new = {n: level for n, level in levels.items() if not one_each(level, "speaker") and not one_each(level, "label")}
+    if len(regrouping := [number for number, level in new.items() if regroups(level)]) == 1:
+        return regrouping[0]
+    if unclear := {number: level for number, level in new.items() if regrouping or not names_people(level)}:
+        raise InputError(
+            f"It is open whether the file names or the folders of {root} give the labels: "
+            f"pass --label-level 0 for the file names, or {choices(unclear)}"
+        )
+    return None
+
+
+def _add_published_speakers(listing: Listing, claims: Claims) -> None:
+    """Files of published corpora under the user's own labels keep their speakers."""
+    speakers = {entry.path: (name, entry.speaker) for name, entries in claims.items() for entry in entries}
+    if all(entry.path in speakers for entry in listing.entries):
+        listing.entries = [e._replace(corpus=speakers[e.path][0], speaker=speakers[e.path][1]) for e in listing.entries]
+        listing.speakers_from = f"the file names of {' and '.join(claims)}"

@@ -1,13 +1,13 @@
 """What a source holds and what is wrong with it, as plain text."""
 
 import statistics
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from ser_repro.corpora.copies import copy_sets
 from ser_repro.corpora.corpus import Clip
-from ser_repro.corpora.labels import canonical_label
 from ser_repro.corpora.loading import Survey, survey
 
 CLIPPED_SHARE = 0.001  # A recording that was normalised to full scale touches it less often than this.
@@ -35,6 +35,7 @@ class Inspection(Survey):
             span = f"{min(seconds):.2f} to {max(seconds):.2f} s, mean {statistics.fmean(seconds):.2f} s"
             speakers = {clip.speaker for clip in clips} - {None}
             facts += [
+                ["Origin", corpus.origin],
                 ["Classes", str(len(corpus.labels))],
                 ["Speakers", str(len(speakers) or "not known: add a speaker column, or use --speaker-regex")],
                 ["Sessions", _tally(clip.session for clip in clips)],
@@ -50,9 +51,9 @@ class Inspection(Survey):
         ]
         blocks = [
             [f"{name:<10}{value}" for name, value in facts if value],
-            _section("Notes", [*corpus.notes, *_synonyms(corpus.labels)]),
+            _section("Notes", list(corpus.notes)),
             _counts(clips, corpus.labels),
-            _section("Identical audio, kept on one side of every split", _duplicates(clips), SHOWN),
+            _section("Copies, kept on one side of every split", _copies(clips), SHOWN),
             _section("Clipped, used as they are", clipped, SHOWN),
             _section("Left out", sorted(set(corpus.skipped) - set(self.unreadable)), SHOWN),
             _section("Unreadable or silent; --skip-unreadable leaves them out", list(self.unreadable))
@@ -70,7 +71,7 @@ def inspect_corpus(
     label_level: int | None = None,
 ) -> Inspection:
     """Look a source over, as `load_corpus` would read it. Bad files are reported, not raised."""
-    found = survey(source, speaker_regex, subset)
+    found = survey(source, speaker_regex, subset, columns, label_level)
     return Inspection(found.corpus, found.probes, found.unreadable)
 
 
@@ -100,19 +101,9 @@ def _counts(clips: tuple[Clip, ...], labels: tuple[str, ...]) -> list[str]:
     return ["  ".join([name.ljust(first), *map(str.rjust, row, widths)]) for name, *row in rows] if clips else []
 
 
-def _duplicates(clips: tuple[Clip, ...]) -> list[str]:
-    groups = defaultdict(list)
-    for clip in clips:
-        groups[clip.digest].append(clip)
+def _copies(clips: tuple[Clip, ...]) -> list[str]:
     return [
-        " = ".join(clip.file for clip in group) + (" (labels differ)" if len({c.label for c in group}) > 1 else "")
-        for group in groups.values()
-        if len(group) > 1
+        " = ".join(clip.file for clip in group[:SHOWN])
+        + (" (labels differ)" if len({clip.label for clip in group}) > 1 else "")
+        for group in copy_sets(clips)
     ]
-
-
-def _synonyms(labels: tuple[str, ...]) -> list[str]:
-    groups = defaultdict(list)
-    for label in labels:
-        groups[canonical_label(label)].append(label)
-    return [f"{' and '.join(words)} are separate classes." for words in groups.values() if len(words) > 1]

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ser_repro.audio.files import SUFFIXES
+from ser_repro.corpora.segments import Span
 from ser_repro.errors import InputError
 
 
 class Entry(NamedTuple):
-    """A file with what its name, folder or manifest row says about it."""
+    """A file or a segment, with what its name, folder or manifest row says about it, in that source's spelling."""
 
     id: str
     path: Path
@@ -21,6 +22,13 @@ class Entry(NamedTuple):
     session: str | None = None
     fold: str | None = None
     fault: str | None = None  # why it cannot be used, where the listing already shows that
+    span: Span | None = None
+    corpus: str = ""  # where the source pools several
+    row: str = ""  # of a manifest, as messages name it
+
+    def shown(self, names: Mapping[Path, str]) -> str:
+        """Its name in outputs, given those of the files."""
+        return f"{names[self.path]}{self.span or ''}"
 
 
 @dataclass
@@ -30,6 +38,9 @@ class Listing:
     name: str
     root: Path
     entries: list[Entry]
+    labels_from: str  # for `Corpus.origin`
+    speakers_from: str = ""
+    guessed: bool = False  # the labels are folders that nothing shows to be classes
     known: bool = False  # the name is a published corpus's, not just a folder's
     subsets: tuple[str, ...] = ()  # that the reader knows, and has applied
     final: bool = False  # written by `write_manifest`: no labelling rule applies again

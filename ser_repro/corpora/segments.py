@@ -18,7 +18,7 @@ from ser_repro.storage import atomic, cache_dir, digest_of, writing
 
 OVERHANG_SECONDS = 0.1  # Times are rounded, so the last segment may end this much after its file.
 # Seconds, or a time span as pandas and audformat write it: `1.5`, `01:02.5` or `0 days 00:01:02.500000`.
-TIME = re.compile(r"(?:(\d+) days?,? )?(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*(?:e-\d+)?|\.\d+) ?s?")
+TIME = re.compile(r"(?:(\d+) days?,? ?)?(?:(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*(?:e-\d+)?|\.\d+) ?s?)?")
 
 
 class Span(NamedTuple):

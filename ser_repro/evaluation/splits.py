@@ -92,11 +92,18 @@ def _without(clips: Sequence[Clip], others: Sequence[Clip]) -> Clips:
     return tuple(clip for clip in clips if clip.group not in groups)
 
 
-def _partitioned_fold(parts: dict[str, Clips]) -> Fold:
+def _train_part(corpus: Corpus, parts: dict[str, Clips]) -> Clips:
+    """The train partition, or all of a corpus without partitions."""
+    if parts and "train" not in parts:
+        raise InputError(f"{corpus.name} has dev and test parts but no train part; --columns fold= ignores them.")
+    return parts.get("train", corpus.clips)
+
+
+def _partitioned_fold(corpus: Corpus, parts: dict[str, Clips]) -> Fold:
     """Train on train, validate on dev, test on test. Where there is no test part, dev is tested."""
     test = parts.get("test") or parts["dev"]
     validation = _without(parts.get("dev", ()), test)
-    return Fold(1, _without(parts["train"], test + validation), test, validation)
+    return Fold(1, _without(_train_part(corpus, parts), test + validation), test, validation)
 
 
 def _rotating_folds(corpus: Corpus, split: str) -> list[Fold]:
@@ -112,7 +119,7 @@ def make_folds(corpus: Corpus, split: str) -> list[Fold]:
     if split not in SPLITS:
         raise InputError(f"Unknown split {split!r}; choose one of {', '.join(SPLITS)}.")
     parts = _parts(corpus) if split in ("given", "cross") else {}
-    folds = [_partitioned_fold(parts)] if parts else _rotating_folds(corpus, split)
+    folds = [_partitioned_fold(corpus, parts)] if parts else _rotating_folds(corpus, split)
     for fold in folds:
         if len({clip.label for clip in fold.train}) >= 2:
             continue
@@ -165,7 +172,7 @@ def training_sides(corpus: Corpus, validate: bool) -> tuple[Clips, Clips]:
     parts = _parts(corpus)
     test = parts.get("test", ())
     dev = _without(parts.get("dev", ()), test)
-    train = _without(parts.get("train", corpus.clips), dev + test)
+    train = _without(_train_part(corpus, parts), dev + test)
     if not train:
         raise InputError(f"Nothing of {corpus.name} is left for training: {KEPT_TOGETHER}.")
     if not validate:
@@ -181,7 +188,7 @@ def across(train_corpora: Sequence[Corpus] | Corpus, test: Corpus) -> Corpus:
     train = train_corpora if isinstance(train_corpora, Corpus) else join_corpora(train_corpora)
     trained, tested = _parts(train), _parts(test)
     sides = {
-        "train": trained.get("train", train.clips),
+        "train": _train_part(train, trained),
         "dev": trained.get("dev", ()),
         "test": tested.get("test") or tested.get("dev") or test.clips,
     }
