@@ -13,9 +13,11 @@ import numpy as np
 
 from ser_repro.corpora.corpus import Clip
 
-BITS = 256
-LOWEST_HERTZ, STEP_HERTZ = 300, 5  # up to 1580 Hz, which telephones and low bit rates keep
-MOST_DIFFERENT_BITS = 64  # Unrelated clips differ in 128, with a standard deviation of 9.
+BITS = 512
+LOWEST_HERTZ, STEP_HERTZ = 200, 2  # up to 1224 Hz, where speech is strong and low bit rates keep it best
+# The correlation of unrelated fingerprints has a standard deviation of 0.86 / sqrt(turns), where `turns` counts the
+# changes between rising and falling. A very short sound has few of them. Copies lie seven such deviations above 0.
+LEAST_SCORE = 7 * 0.86
 ORDERS = 96
 
 
@@ -28,7 +30,7 @@ class Fingerprint:
         self._energy = 0.0
 
     def add(self, mono: np.ndarray, rate: int) -> None:
-        """Stretches of 0.2 s are added up. Their sum has the spectrum of the whole at each multiple of 5 Hz."""
+        """Stretches of 0.5 s are added up. Their sum has the spectrum of the whole at each multiple of 2 Hz."""
         period = rate // math.gcd(rate, STEP_HERTZ)
         offset = self._count % period
         padded = np.zeros(-(-(offset + len(mono)) // period) * period, np.float32)
@@ -46,12 +48,11 @@ class Fingerprint:
         if len(spectrum) <= BITS or spectrum.max() ** 2 < 1e-4 * self._energy:  # Only rounding noise is in the band.
             return b""
         rises = spectrum[1:] > spectrum[:-1]
-        # The pattern of a steady tone repeats itself, and is that of many other tones.
+        # A steady tone, or the edges of a very short clip, give a pattern that repeats itself and that others share.
         signs = np.where(rises, 1.0, -1.0)
-        if np.correlate(signs[: BITS * 3 // 4], signs[: BITS // 2])[8:].max() > BITS / 3:
+        if np.correlate(signs[16:], signs[:384]).max() > 0.35 * 384:
             return b""
-        # Neighbouring bits depend on each other, so they go into different bytes.
-        return np.packbits(rises.reshape(8, -1).T).tobytes()
+        return np.packbits(rises, bitorder="little").tobytes()
 
 
 def tied(clips: Sequence[Clip]) -> tuple[Clip, ...]:
@@ -80,14 +81,17 @@ def _similar_pairs(fingerprints: dict[str, bytes]) -> Iterator[tuple[str, str]]:
     """Sort by four bytes of the fingerprints and compare neighbours, many times over. Copies soon meet."""
     digests = sorted(fingerprints)
     rows = np.frombuffer(b"".join(map(fingerprints.__getitem__, digests)), np.uint8).reshape(-1, BITS // 8)
+    words = rows.view("<u8")
+    turns = np.bitwise_count(words ^ (words >> 1)).sum(axis=1)
+    most_different = BITS * (1 - LEAST_SCORE / np.sqrt(turns + 1)) / 2
     random = np.random.RandomState(0)  # NumPy keeps this generator's numbers the same in every version.
     found = []
     for _ in range(ORDERS):
-        keys = np.ascontiguousarray(rows[:, random.permutation(BITS // 8)[:4]]).view("<u4")[:, 0]
-        order = np.sort(keys.astype(np.int64) << 31 | np.arange(len(keys))) & (2**31 - 1)
-        words = rows.view(np.uint64).take(order, axis=0)
-        different = np.bitwise_count(words[1:] ^ words[:-1]) @ np.ones(BITS // 64, np.int16)
-        close = np.flatnonzero(different <= MOST_DIFFERENT_BITS)
+        keys = rows.take(random.permutation(BITS // 8)[:4], axis=1).view("<u4")[:, 0]
+        order = np.argsort(keys.astype(np.int64) * len(keys) + np.arange(len(keys)))  # without ties
+        ordered, limits = words.take(order, axis=0), most_different[order]
+        different = np.einsum("ij->i", np.bitwise_count(ordered[1:] ^ ordered[:-1]), dtype=np.int16)
+        close = np.flatnonzero(different <= np.minimum(limits[1:], limits[:-1]))
         found.append(order[close] * len(digests) + order[close + 1])
     for pair in np.unique(np.concatenate(found)).tolist():
         yield digests[pair // len(digests)], digests[pair % len(digests)]
