@@ -82,6 +82,11 @@ def test_hugging_face_folders_with_a_table_each(tmp_path):
         ("train/anna/1.wav", "high", "train"),
         ("train/bo/1.wav", "low", "train"),
     ]
+    (tmp_path / "test/metadata.jsonl").write_text('{"file_name": "bo/1.wav", "mood": "high"}\n')
+    with pytest.raises(InputError, match=r"test/metadata\.jsonl"):
+        load_corpus(tmp_path)
+    (tmp_path / "metadata.csv").write_text("file_name,label\ntrain/anna/1.wav,high\ntest/bo/1.wav,low\n")
+    assert [clip.fold for clip in load_corpus(tmp_path).clips] == ["test", "train"]
 
 
 def test_published_files_in_own_classes_take_those_even_with_an_exception(tmp_path):

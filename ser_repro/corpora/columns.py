@@ -23,7 +23,7 @@ HEADINGS = {
     "participantid clientid",
     "session": "session sessionid",
     "fold": "fold foldid testfold split splitset partition",
-    "start": "start starttime starts startsec startseconds begin begintime offset",
+    "start": "start starttime starts startsec startseconds begin begintime onset offset",
     "end": "end endtime ends endsec endseconds stop stoptime",
     "duration": "duration",
     "clip_id": "clipid",

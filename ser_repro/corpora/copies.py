@@ -59,11 +59,14 @@ def tied(clips: Sequence[Clip]) -> tuple[Clip, ...]:
     """The clips with their `group`: the least digest among their copies and their speaker's segments of their file."""
     fingerprints = {clip.digest: clip.fingerprint for clip in clips if clip.fingerprint}
     pairs = list(_similar_pairs(fingerprints))
+    pairs += [(clip.digest, clip.tied_to) for clip in clips if clip.tied_to]
     segmented = {clip.path for clip in clips if clip.span}
+    anonymous = {clip.path for clip in clips if not clip.speaker}
     first: dict[tuple[str, str | None], str] = {}
     for clip in clips:
         if clip.path in segmented:
-            pairs.append((clip.digest, first.setdefault((clip.path, clip.speaker), clip.digest)))
+            speaker = None if clip.path in anonymous else clip.speaker
+            pairs.append((clip.digest, first.setdefault((clip.path, speaker), clip.digest)))
     least = _least_of_sets(pairs)
     return tuple(replace(clip, tied_to=least[clip.digest]) if clip.digest in least else clip for clip in clips)
 

@@ -58,6 +58,8 @@ class FolderTables:
         if not tables:
             self.refuse(self.with_files or self.named)
             return None
+        if tables[0].parent != self.root:  # One of several `metadata.csv` must not drop out.
+            self.refuse([table for table in self.named if table.stem == tables[0].stem and table not in tables])
         listing = read_manifests(tables, self.root, self.columns)
         listed = {entry.path for entry in listing.entries}
         unlisted = [file.relative_to(self.root).as_posix() for file in self.files if file not in listed]

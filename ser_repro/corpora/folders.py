@@ -18,6 +18,7 @@ from ser_repro.corpora.label_folders import (
     folder_levels,
     names_people,
     read_label_folders,
+    with_partitions,
 )
 from ser_repro.corpora.labels import canonical_label
 from ser_repro.corpora.layout import Entry, Listing, check_subset
@@ -55,6 +56,8 @@ def _recognised(root: Path, files: list[Path], claims: Claims, subset: str | Non
     published = len(claimed) > len(files) / 2 and not _resorted(root, files, claims)
     names_suffice = published and not any(columns.values()) and tables.only_repeat(claimed)
     if not names_suffice and (listing := tables.read()):
+        if not any(entry.fold for entry in listing.entries):
+            listing.entries = with_partitions(root, listing.entries)
         return listing
     if published:
         listing = _published(root, files, claims, subset)
@@ -86,9 +89,7 @@ def _published(root: Path, files: list[Path], claims: Claims, subset: str | None
     selected = layout.select(entries, subset)
     if not selected:
         raise InputError(f"{root} holds files of {name}, but none of the part that is used ({layout.description})")
-    _, partitions = folder_levels(root, [entry.path for entry in selected])
-    if partitions:
-        selected = [entry._replace(fold=partitions.get(entry.path)) for entry in selected]
+    selected = with_partitions(root, selected)
     labels_from = f"the {'annotations' if not entries[0].label else 'file names'} of {name}"
     listing = Listing(name, root, selected, labels_from, "the file names", known=True, subsets=layout.subsets)
     if unused := len(entries) - len(selected):
@@ -111,25 +112,14 @@ def _resorted(root: Path, files: Sequence[Path], claims: Claims) -> bool:
 def _own_classes(root: Path, entries: list[Entry]) -> int | None:
     """The level of folders that regroups a published corpus's emotions, such as into `positive` and `negative`.
 
-    Folders of one speaker or one emotion each say nothing new. Any others leave the labels open, and are refused.
+    Folders that neither do that nor follow the speakers or the emotions leave the labels open, and are refused.
     """
     copies_first = sorted(entries, key=lambda e: (e.path.suffix.lower() in LOSSLESS, -len(e.path.parts)))
     by_path = {entry.path: entry for entry in {entry.id: entry for entry in copies_first}.values()}
     levels, _ = folder_levels(root, list(by_path))
 
-    def one_each(level: Level, column: str) -> bool:
-        pairs = {(name, getattr(by_path[file], column)) for file, name in level.items()}
-        return len(pairs) == len(set(level.values()))
-
-    def regroups(level: Level) -> bool:
-        homes: dict[str, Counter[str]] = defaultdict(Counter)
-        for file, name in level.items():
-            homes[by_path[file].label][name] += 1
-        main = [counts.most_common(1)[0] for counts in homes.values()]
-        return len(dict(main)) > 1 and sum(count for _, count in main) >= REGROUPED * len(by_path)
-
-    new = {n: level for n, level in levels.items() if not one_each(level, "speaker") and not one_each(level, "label")}
-    if len(regrouping := [number for number, level in new.items() if regroups(level)]) == 1:
+    new = {number: level for number, level in levels.items() if not _follows_names(level, by_path)}
+    if len(regrouping := [number for number, level in new.items() if _regroups(level, by_path)]) == 1:
         return regrouping[0]
     if unclear := {number: level for number, level in new.items() if regrouping or not names_people(level)}:
         raise InputError(
@@ -137,6 +127,23 @@ def _own_classes(root: Path, entries: list[Entry]) -> int | None:
             f"pass --label-level 0 for the file names, or {choices(unclear)}"
         )
     return None
+
+
+def _follows_names(level: Level, entries: dict[Path, Entry]) -> bool:
+    """Whether each folder holds one speaker, or all the files of one emotion."""
+    speakers = {(name, entries[file].speaker) for file, name in level.items()}
+    labels = {(name, entries[file].label) for file, name in level.items()}
+    folders = len(set(level.values()))
+    return len(speakers) == folders or len(labels) == folders == len({label for _, label in labels})
+
+
+def _regroups(level: Level, entries: dict[Path, Entry]) -> bool:
+    """Whether most files of each emotion lie in one folder, which is not the same for all emotions."""
+    homes: dict[str, Counter[str]] = defaultdict(Counter)
+    for file, name in level.items():
+        homes[entries[file].label][name] += 1
+    main = [counts.most_common(1)[0] for counts in homes.values()]
+    return len({name for name, _ in main}) > 1 and sum(count for _, count in main) >= REGROUPED * len(entries)
 
 
 def _add_published_speakers(listing: Listing, claims: Claims) -> None:

@@ -39,6 +39,12 @@ def folder_levels(root: Path, files: Sequence[Path]) -> tuple[dict[int, Level], 
     return levels, partitions
 
 
+def with_partitions(root: Path, entries: list[Entry]) -> list[Entry]:
+    """The entries with the partitions that their folders name, if there are such folders."""
+    _, partitions = folder_levels(root, [entry.path for entry in entries])
+    return [entry._replace(fold=partitions.get(entry.path)) for entry in entries] if partitions else entries
+
+
 def emotion_share(level: Level) -> float:
     """The share of a level's names that are emotions."""
     names = set(level.values())

@@ -12,7 +12,7 @@ MAX_FRACTIONAL_CLASSES = 20
 # How pandas, R, Excel, databases and people leave a cell empty.
 MISSING = {"", "na", "nan", "-nan", "nat", "n/a", "n.a.", "#n/a", "#na", "<na>", "null", "\\n", "-", "--", "?", "."}
 NUMBER = re.compile(r"[-+]?[0-9]+([.,][0-9]+)?")
-WHOLE_NUMBER = re.compile(r"([-+]?[0-9]+)[.,]00?")
+WHOLE_NUMBER = re.compile(r"([-+]?[0-9]+)(\.0+|,00?)")
 SYNONYMS = {
     "anger": ("angry", "ang"),
     "boredom": ("bored",),
