@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from ser_repro.cli import main
+from ser_repro.methods.whisper import LAYER_MEANS
 from tests.release import hollow, inputs
 
 STORED = Path(__file__).parent / "release" / "stored"
@@ -16,7 +17,7 @@ KEYS, PROBABILITIES, BUILDERS = (
     json.loads((STORED / f"{name}.json").read_text()) for name in ("keys", "probabilities", "builders")
 )
 # Newer arguments, at the values that the changelog gives for the released behaviour: by method class, and by builder.
-RELEASED_SETTINGS = {}
+RELEASED_SETTINGS = {"Whisper": LAYER_MEANS}
 RELEASED_OPTIONS = {"ACRNN": {"batch_norm": "linear"}}
 
 

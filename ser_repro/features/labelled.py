@@ -1,5 +1,6 @@
 """The features of many clips, with and without their classes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -19,6 +20,8 @@ class Labelled:
     targets: np.ndarray
     speakers: list[str | None]
     real: int
+    groups: Sequence[str] = ()  # for each recording; pieces of one clip, and duplicates, have the same
+    originals: Sequence[int] = ()  # for each perturbed copy, the row of its recording
 
 
 def vectors_of(features: Features, name: str = "vector") -> np.ndarray:

@@ -8,10 +8,11 @@ from typing import Protocol
 import numpy as np
 
 from ser_repro.audio import FULL_SCALE, RATE
+from ser_repro.onnx_graph import Graph
 from ser_repro.storage import digest_of
 
 SPEECH_RMS = 0.05  # -26 dBFS, the usual nominal level of speech
-WHOLE_CLIP_SECONDS = 40.0  # longer sounds are heard in windows; the longest clip of the papers' corpora has 34 s
+WHOLE_CLIP_SECONDS = 40.0  # without a detector, longer sounds are heard in windows; the papers' longest clip has 34 s
 
 
 class Sound(Protocol):
@@ -73,15 +74,24 @@ class Levelled:
         return np.clip(samples * gain, -1, FULL_SCALE)
 
 
+def levelled_in_graph(op: Graph, waveform: str) -> str:
+    """What `Levelled` does, in ONNX."""
+    precise = op.cast(waveform, np.float64)
+    centred = op("Sub", precise, op("ReduceMean", precise))
+    deviation = op("Sqrt", op("ReduceMean", op("Mul", centred, centred)))
+    gain = op("Div", np.float64(SPEECH_RMS), op("Max", deviation, np.float64(1e-9)))
+    return op("Clip", op("Mul", waveform, op.cast(gain, np.float32)), -1.0, FULL_SCALE)
+
+
 @lru_cache(maxsize=2)
-def _decoded(sound: Sound) -> np.ndarray:
+def decoded(sound: Sound) -> np.ndarray:
     """Windows are read in order, so a long sound is decoded once and not once per window."""
     return sound.samples()
 
 
 @dataclass(frozen=True)
 class Window:
-    """Samples `start` to `stop` of a long sound."""
+    """Samples `start` to `stop` of a sound: an utterance, or a fixed window."""
 
     source: Sound
     start: int
@@ -100,7 +110,7 @@ class Window:
         return self.source.speaker
 
     def samples(self) -> np.ndarray:
-        return _decoded(self.source)[self.start : self.stop]
+        return decoded(self.source)[self.start : self.stop]
 
 
 def windows(blocks: Iterable[np.ndarray], seconds: float) -> Iterator[tuple[int, np.ndarray]]:
@@ -120,10 +130,3 @@ def windows(blocks: Iterable[np.ndarray], seconds: float) -> Iterator[tuple[int,
             held, start = held[size:], start + size
     if len(held) and (start == 0 or np.ptp(held)):
         yield start, held
-
-
-def pieces(sound: Sound, seconds: float) -> list[Sound]:
-    """The sound itself, or its windows if it is long."""
-    if sound.seconds <= WHOLE_CLIP_SECONDS:
-        return [sound]
-    return [Window(sound, start, start + len(part)) for start, part in windows([_decoded(sound)], seconds)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
 from statistics import median
-from typing import Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 
@@ -15,8 +15,10 @@ from ser_repro.errors import InputError
 from ser_repro.features.cache import FrontEnd, Lazy, extract
 from ser_repro.features.labelled import Arrays, Features, Labelled
 from ser_repro.features.mixwav import draw_mixes
+from ser_repro.features.perturbations import COPIES, Perturbed
 from ser_repro.features.scaling import per_speaker
-from ser_repro.features.sounds import WHOLE_CLIP_SECONDS, Levelled, Sound, pieces
+from ser_repro.features.sounds import WHOLE_CLIP_SECONDS, Levelled, Sound
+from ser_repro.features.utterances import pieces, suitable_detector
 from ser_repro.fingerprint import is_ours, source_of
 from ser_repro.methods import settings
 from ser_repro.recognizer import Recognizer
@@ -25,7 +27,25 @@ from ser_repro.training.checkpoint import Checkpoint
 from ser_repro.training.classifier import Classifier
 from ser_repro.training.task import Task
 
+if TYPE_CHECKING:
+    import keras
+    from onnx import ModelProto
+
 OnEpoch = Callable[[int, Recognizer], None]
+Augment = Literal["none", "mix-wav", "oversample", "perturb"]
+# "default" is "none" in an experiment and "auto" in `train` and `evaluate`. "auto" is "silero" for clips of speech.
+Detector = Literal["default", "auto", "silero", "energy", "none"]
+MOST_PERTURBED = 5000  # a larger training set has variety of its own, and gets copies of this many sounds
+
+
+def extra(off: object = "none", *, default: object = None) -> Any:
+    """A newer setting. While it is `off` it is no part of a job's key or a saved model, so older ones stay valid."""
+    return field(default=off if default is None else default, metadata={"off": off})
+
+
+def hidden(default: Any) -> Any:
+    """A field that is filled in by the package, and is no setting."""
+    return field(default=default, repr=False, metadata={"setting": False})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,10 +56,11 @@ class Method(ABC):
     revision: ClassVar[int] = 1  # raise it when equal settings give other numbers
     caveat: ClassVar[str | None] = None  # shown wherever the method's scores are
 
-    augment: Literal["none", "mix-wav", "oversample"] = "none"
+    augment: Augment = "none"
     alpha: float = 0.2
     level: Literal["recorded", "normalised"] = "recorded"
     speaker_normalisation: bool = False
+    detector: Detector = extra("none", default="default")
 
     def __init_subclass__(cls) -> None:
         if "name" not in vars(cls):
@@ -73,8 +94,26 @@ class Method(ABC):
         return replace(self, **{name: settings.parse(self, name, text) for name, text in known.items()})
 
     def for_use(self) -> Self:
-        """A copy for `train` and `evaluate`: all of a clip is heard, and its recording level does not matter."""
-        return replace(self, level="normalised")
+        """A copy for `train` and `evaluate`: all of a clip's speech is heard, and its level does not matter."""
+        return replace(self.detecting(), level="normalised")
+
+    def detecting(self) -> Self:
+        """A copy that finds the speech first, unless `detector` was chosen."""
+        return replace(self, detector="auto") if self.detector == "default" else self
+
+    def suited_to(self, clips: Sequence[Clip]) -> Self:
+        """A copy in which the detector "auto" is settled on these training clips."""
+        if self.detector != "auto":
+            return self
+        return replace(self, detector=cast(Detector, suitable_detector(clips, [clip.label for clip in clips])))
+
+    def _extras(self) -> dict[str, Any]:
+        """The newer settings, each with the value at which it is off."""
+        return {item.name: item.metadata["off"] for item in fields(self) if "off" in item.metadata}
+
+    def as_saved(self, saved: Mapping[str, Any]) -> Self:
+        """A copy in which the newer settings that a saved model leaves out are off, whatever their defaults are now."""
+        return replace(self, **{name: off for name, off in self._extras().items() if name not in saved})
 
     def takes_weights(self, source: str) -> bool:
         """Whether `--weights source` is meant for this method."""
@@ -87,8 +126,9 @@ class Method(ABC):
     def identity(self) -> dict[str, Any]:
         """All of a resolved method that decides its numbers, the same on any machine."""
         ours = is_ours(type(self))
-        extras = {item.name: item.metadata["off"] for item in fields(self) if "off" in item.metadata}
-        off = {name for name, value in extras.items() if getattr(self, name) == value}
+        off = {name for name, value in self._extras().items() if getattr(self, name) == value}
+        if self.detector == "default":
+            off.add("detector")
         identity: dict[str, Any] = {
             "name": self.name,
             "class": None if ours else type(self).__qualname__,
@@ -109,6 +149,14 @@ class Method(ABC):
         """A copy that finds its files in a saved model's folder."""
         return self
 
+    def waveform_graph(self, classifier: Classifier) -> "ModelProto | None":
+        """An ONNX graph from "waveform" to the probabilities, with levelling and without detection, if there is one."""
+        return None
+
+    def to_keras(self, classifier: Classifier) -> "keras.Model":
+        """A Keras model from `(batch, samples)` to the probabilities."""
+        raise InputError(f"{self.name} is not a Keras network; use predict or export.")
+
     def check_clips(self, clips: Sequence[Clip]) -> None:
         """Refuse clips that the method cannot use."""
         if self.speaker_normalisation and any(clip.speaker is None for clip in clips):
@@ -118,10 +166,12 @@ class Method(ABC):
         """The sounds after the method's gain policy."""
         return [Levelled(sound) for sound in sounds] if self.level == "normalised" else list(sounds)
 
-    def fill_cache(self, sounds: Sequence[Sound]) -> None:
-        """Extract features ahead of `fit`. The windows of long sounds, and mixes, depend on the fold and are left."""
+    def fill_cache(self, clips: Sequence[Clip]) -> None:
+        """Extract features ahead of `fit`. Fixed windows, mixes and copies depend on the fold and are left."""
+        short = [clip for clip in clips if clip.seconds <= WHOLE_CLIP_SECONDS]
+        groups = pieces(short, self.suited_to(clips).detector, WHOLE_CLIP_SECONDS)
         for front_end in self.front_ends().values():
-            extract(front_end, self.heard([sound for sound in sounds if sound.seconds <= WHOLE_CLIP_SECONDS]))
+            extract(front_end, self.heard([piece for group in groups for piece in group]))
 
     def features(self, sounds: Sequence[Sound]) -> Features:
         """Each sound's features, by front end."""
@@ -130,10 +180,20 @@ class Method(ABC):
             found = {name: per_speaker(values, [sound.speaker for sound in sounds]) for name, values in found.items()}
         return Lazy(len(sounds), lambda index: {name: values[index] for name, values in found.items()})
 
+    def _copied(self, sounds: Sequence[Sound]) -> list[int]:
+        """For each perturbed copy, the number of its original. Digests choose, so that folds share their copies."""
+        if self.augment != "perturb":
+            return []
+        by_digest = sorted(range(len(sounds)), key=lambda index: sounds[index].digest or "")
+        chosen = by_digest if self.speaker_normalisation else by_digest[:MOST_PERTURBED]
+        return [index for index in sorted(chosen) for _ in range(COPIES)]
+
     def augmented(self, sounds: Sequence[Sound], labels: Sequence[str], seed: int) -> tuple[list[Sound], list[str]]:
         """The training sounds followed by those made from them, and the labels of both."""
-        if self.augment == "none":
-            return list(sounds), list(labels)
+        if self.augment in ("none", "perturb"):
+            originals = self._copied(sounds)
+            copies = [Perturbed(sounds[index], place % COPIES) for place, index in enumerate(originals)]
+            return [*sounds, *copies], [*labels, *(labels[index] for index in originals)]
         mixes, mix_labels = draw_mixes(self.heard(sounds), labels, alpha=self.alpha, seed=seed_from("mixes", seed))
         made: list[Sound] = [mix if self.augment == "mix-wav" else mix.first for mix in mixes]
         return [*sounds, *made], [*labels, *mix_labels]
@@ -141,14 +201,23 @@ class Method(ABC):
     def _labelled(
         self, clips: Sequence[Clip], labels: tuple[str, ...], window_seconds: float, augment_seed: int | None
     ) -> Labelled:
-        """The clips' features and classes. With a seed, the sounds that are made from them follow."""
-        parts = [(piece, clip.label) for clip in clips for piece in pieces(clip, window_seconds)]
-        sounds = [piece for piece, _ in parts]
-        names = [label for _, label in parts]
+        """The features and classes of the clips' pieces. With a seed, the sounds that are made from them follow."""
+        cut = pieces(clips, self.detector, window_seconds)
+        sources = [clip for clip, group in zip(clips, cut, strict=True) for _ in group]
+        sounds = [piece for group in cut for piece in group]
+        names = [clip.label for clip in sources]
+        originals = []
         if augment_seed is not None:
+            originals = self._copied(sounds)
             sounds, names = self.augmented(sounds, names, augment_seed)
-        targets = np.array([labels.index(name) for name in names], np.int32)
-        return Labelled(self.features(sounds), targets, [sound.speaker for sound in sounds], len(parts))
+        return Labelled(
+            features=self.features(sounds),
+            targets=np.array([labels.index(name) for name in names], np.int32),
+            speakers=[sound.speaker for sound in sounds],
+            real=len(sources),
+            groups=[clip.group for clip in sources],
+            originals=originals,
+        )
 
     def task(self, train: Sequence[Clip], validation: Sequence[Clip], seed: int) -> Task:
         """What a resolved method learns from. Validation clips of labels that training lacks are left out."""
@@ -157,10 +226,11 @@ class Method(ABC):
         if len(labels) < 2:
             raise InputError(f"Training needs at least two labels; the training clips have {list(labels)}.")
         validation = [clip for clip in validation if clip.label in labels]
+        method = self.suited_to(train)
         window_seconds = _window_seconds(train)
         return Task(
-            train=self._labelled(train, labels, window_seconds, seed),
-            validation=self._labelled(validation, labels, window_seconds, None),
+            train=method._labelled(train, labels, window_seconds, seed),
+            validation=method._labelled(validation, labels, window_seconds, None),
             labels=labels,
             seed=seed,
         )
@@ -175,7 +245,7 @@ class Method(ABC):
         checkpoint: Checkpoint | None = None,
     ) -> Recognizer:
         """Train. `on_epoch(epoch, recognizer)` may watch each epoch; nothing that it learns comes back."""
-        method = self.resolved()
+        method = self.resolved().suited_to(train)
         task = method.task(train, validation, seed)
         if method.needs_validation and not task.validation.real:
             raise InputError(f"{self.name} chooses its epoch on validation clips, and has none of its labels.")
@@ -191,13 +261,3 @@ class Method(ABC):
 def _window_seconds(train: Sequence[Clip]) -> float:
     """The length of the windows in which a long recording is heard: that of the median clip, within 3 to 10 s."""
     return round(min(max(median(clip.seconds for clip in train), 3.0), 10.0), 1)
-
-
-def extra(off: object = "none") -> Any:
-    """A setting for an optional part. While it is `off` it is no part of a job's key, so finished jobs are kept."""
-    return field(default=off, metadata={"off": off})
-
-
-def hidden(default: Any) -> Any:
-    """A field that is filled in by the package, and is no setting."""
-    return field(default=default, repr=False, metadata={"setting": False})

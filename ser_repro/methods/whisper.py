@@ -3,72 +3,102 @@
 import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from ser_repro.features.cache import FrontEnd
 from ser_repro.features.labelled import Arrays
-from ser_repro.features.whisper import WhisperMeans, keras_encoder, mel_filters
-from ser_repro.methods.base import Method, hidden
-from ser_repro.runtime import write_onnx
+from ser_repro.features.sounds import levelled_in_graph
+from ser_repro.features.whisper import WhisperVector
+from ser_repro.features.whisper_graph import Blocks, Pooling, Precision, Steps
+from ser_repro.methods.base import Augment, Detector, Method, extra, hidden
+from ser_repro.onnx_graph import Graph
 from ser_repro.training.classifier import Classifier
 from ser_repro.training.hyperplanes import LDA
 from ser_repro.training.linear import LinearClassifier, fit_linear
 from ser_repro.training.task import Task
+from ser_repro.weights.whisper import SIZES, resolve_encoder
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
 
 TENSORS, GRAPH = "encoder.safetensors", "encoder.onnx"
+# The plain recipe: the mean of every block of the unchanged encoder, on whole clips.
+LAYER_MEANS: dict[str, Any] = {
+    "augment": "none",
+    "detector": "none",
+    "pooling": "means",
+    "blocks": "all",
+    "steps": "all",
+    "encoder_precision": "float32",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Whisper(Method):
-    """Beyond the papers: the layer means of Whisper's frozen encoder and a linear discriminant."""
+    """Beyond the papers: statistics of Whisper's frozen encoder and a linear discriminant."""
 
     name = "whisper"
     caveat = "beyond the papers: a frozen Whisper encoder"
+    augment: Augment = "perturb"
     level: Literal["recorded", "normalised"] = "normalised"
+    detector: Detector = extra("none", default="auto")
     weights: str = "small"  # a size or a folder; once resolved, the encoder's digest
+    pooling: Pooling = extra("means", default="means-deviations")  # of each block's output, over time
+    blocks: Blocks = extra("all", default="lower")  # 7 of 12; the upper ones serve the words more than the voice
+    steps: Steps = extra("all", default="halved")  # after 2 blocks of 12, each two neighbouring steps become one
+    encoder_precision: Precision = extra("float32", default="int8")
     encoder: Path | None = hidden(None)
 
     def takes_weights(self, source: str) -> bool:
-        from ser_repro.weights.whisper import SIZES
-
         return source in SIZES or Path(source).expanduser().is_dir()
 
     def resolved(self) -> Self:
-        from ser_repro.weights.whisper import resolve_encoder
-
         if self.encoder:
             return self
         found = resolve_encoder(self.weights)
         return replace(self, weights=found.digest, encoder=found.path)
 
     def departures(self) -> list[str]:
-        from ser_repro.weights.whisper import resolve_encoder
-
-        encoder = resolve_encoder(self._means().path)
+        path = self._vector().path
+        if path.suffix == ".onnx":
+            return super().departures()
+        encoder = resolve_encoder(path)
         return [f"{self.caveat} ({encoder.layers} layers, {encoder.width} wide)"]
 
     def store_in(self, folder: Path, *, onnx: bool) -> None:
-        from safetensors.numpy import save
-
-        encoder = self._means().path
-        if onnx and encoder.suffix != ".onnx":
-            write_onnx(keras_encoder(encoder), folder / GRAPH)
+        vector = self._vector()
+        if vector.path.suffix == ".onnx":
+            # An export of format 1 has its mel filters beside the graph.
+            for source in filter(Path.exists, (vector.path, vector.path.with_name(TENSORS))):
+                shutil.copyfile(source, folder / source.name)
+        elif vector.is_layer_means and not onnx:
+            shutil.copyfile(vector.path, folder / TENSORS)
         else:
-            shutil.copyfile(encoder, (folder / TENSORS).with_suffix(encoder.suffix))
-        if (folder / GRAPH).exists():
-            (folder / TENSORS).write_bytes(save({"mel_filters": mel_filters(encoder)}))
+            (folder / GRAPH).write_bytes(vector.graph())
 
     def stored_in(self, folder: Path) -> Self:
         return replace(self, encoder=folder / (GRAPH if (folder / GRAPH).exists() else TENSORS))
 
-    def _means(self) -> WhisperMeans:
-        return WhisperMeans(self.weights, self.encoder) if self.encoder else self.resolved()._means()
+    def _vector(self) -> WhisperVector:
+        if not self.encoder:
+            return self.resolved()._vector()
+        return WhisperVector(self.weights, self.encoder, self.pooling, self.blocks, self.steps, self.encoder_precision)
 
     def front_ends(self) -> dict[str, FrontEnd]:
-        return {"vector": self._means()}
+        return {"vector": self._vector()}
 
     def learn(self, task: Task) -> Classifier:
         return LinearClassifier(*fit_linear(LDA, task.train, task.classes, task.seed))
 
     def restore(self, folder: Path, arrays: Arrays) -> Classifier:
         return LinearClassifier(arrays)
+
+    def waveform_graph(self, classifier: Classifier) -> "ModelProto | None":
+        import onnx
+
+        encoder = onnx.load_from_string(self._vector().graph())
+        if not isinstance(classifier, LinearClassifier) or encoder.graph.input[0].name == "log_mel":
+            return None
+        op = Graph("classifier")
+        samples = levelled_in_graph(op, "waveform") if self.level == "normalised" else "waveform"
+        return op.model("waveform", classifier.in_graph(op, op.include(encoder, samples)))

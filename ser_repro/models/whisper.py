@@ -10,8 +10,7 @@ from safetensors import safe_open
 
 from ser_repro.models.options import check_choice
 from ser_repro.weights.whisper import resolve_encoder
-
-POSITIONS = 1500  # 30 s
+from ser_repro.weights.whisper_architecture import NORM_EPSILON, POSITIONS, block_outputs
 
 
 @keras.saving.register_keras_serializable("ser_repro")
@@ -50,6 +49,37 @@ class Attend(layers.Layer):
         return {**super().get_config(), "heads": self.heads}
 
 
+def _loaded(layer: layers.Layer, x: KerasTensor, *weights: np.ndarray) -> KerasTensor:
+    x = layer(x)
+    layer.set_weights(weights)
+    return x
+
+
+class KerasLayers:
+    """The layers of `weights/whisper_architecture.py`, which holds the architecture."""
+
+    def convolution(self, x: KerasTensor, kernel: np.ndarray, bias: np.ndarray, stride: int, name: str) -> KerasTensor:
+        layer = layers.Conv1D(len(bias), len(kernel), stride, activation="gelu", name=name)
+        return _loaded(layer, layers.ZeroPadding1D(1)(x), kernel, bias)
+
+    def dense(self, x: KerasTensor, kernel: np.ndarray, bias: np.ndarray, name: str, gelu: bool) -> KerasTensor:
+        activation = "gelu" if gelu else None
+        layer = layers.Dense(len(bias), activation, kernel_initializer="zeros", name=name.replace(".", "_"))
+        return _loaded(layer, x, kernel, bias)
+
+    def norm(self, x: KerasTensor, gain: np.ndarray, bias: np.ndarray, name: str) -> KerasTensor:
+        return _loaded(layers.LayerNormalization(epsilon=NORM_EPSILON, name=name.replace(".", "_")), x, gain, bias)
+
+    def add_positions(self, x: KerasTensor, table: np.ndarray) -> KerasTensor:
+        return _loaded(AddPositions(name="positions"), x, table)
+
+    def attend(self, x: KerasTensor, heads: int, width: int) -> KerasTensor:
+        return Attend(heads)(x)
+
+    def add(self, x: KerasTensor, y: KerasTensor) -> KerasTensor:
+        return x + y
+
+
 def WhisperEncoder(*, weights: str | Path = "small", output: str = "layer_means", name: str = "whisper") -> keras.Model:
     """Whisper's encoder on a clip's true length. Input: "log_mel" (frames, bands), at most 3000 frames and no padding.
 
@@ -60,42 +90,11 @@ def WhisperEncoder(*, weights: str | Path = "small", output: str = "layer_means"
     """
     check_choice("output", output, ("layer_means", "sequence"))
     encoder = resolve_encoder(weights)
+    log_mel = keras.Input((None, encoder.bands), name="log_mel")
     with safe_open(encoder.path, "np") as file:
-
-        def loaded(layer: layers.Layer, x: KerasTensor, *prefixes: str) -> KerasTensor:
-            """Apply `layer`, and give it the tensors under `prefixes`, joined along its outputs."""
-            x = layer(x)
-            kernels = [file.get_tensor(f"{prefix}.weight").T for prefix in prefixes]
-            biases = [
-                np.zeros(encoder.width) if prefix.endswith("k_proj") else file.get_tensor(f"{prefix}.bias")
-                for prefix in prefixes
-            ]
-            layer.set_weights([np.concatenate(kernels, axis=-1), np.concatenate(biases)])
-            return x
-
-        def dense(x: KerasTensor, units: int, *prefixes: str, activation: str | None = None) -> KerasTensor:
-            layer = layers.Dense(units, activation, kernel_initializer="zeros", name=prefixes[0].replace(".", "_"))
-            return loaded(layer, x, *prefixes)
-
-        def norm(x: KerasTensor, prefix: str) -> KerasTensor:
-            return loaded(layers.LayerNormalization(epsilon=1e-5, name=prefix.replace(".", "_")), x, prefix)
-
-        x = log_mel = keras.Input((None, encoder.bands), name="log_mel")
-        for stride in (1, 2):
-            convolution = layers.Conv1D(encoder.width, 3, stride, activation="gelu", name=f"conv{stride}")
-            x = loaded(convolution, layers.ZeroPadding1D(1)(x), f"conv{stride}")
-        positions = AddPositions(name="positions")
-        x = positions(x)
-        positions.set_weights([file.get_tensor("embed_positions.weight")])
-        states = []
-        for block in (f"layers.{index}" for index in range(encoder.layers)):
-            projections = (f"{block}.self_attn.{part}_proj" for part in "qkv")
-            y = dense(norm(x, f"{block}.self_attn_layer_norm"), 3 * encoder.width, *projections)
-            x = x + dense(Attend(encoder.heads)(y), encoder.width, f"{block}.self_attn.out_proj")
-            y = dense(norm(x, f"{block}.final_layer_norm"), 4 * encoder.width, f"{block}.fc1", activation="gelu")
-            x = x + dense(y, encoder.width, f"{block}.fc2")
-            states.append(x)
-        states[-1] = norm(x, "layer_norm")
+        states = list(
+            block_outputs(log_mel, KerasLayers(), file.get_tensor, blocks=encoder.layers, heads=encoder.heads)
+        )
     means = layers.Concatenate(name="layer_means")([layers.GlobalAveragePooling1D()(state) for state in states])
     model = keras.Model([log_mel], means if output == "layer_means" else states[-1], name=name)
     model.trainable = False

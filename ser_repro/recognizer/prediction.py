@@ -1,20 +1,24 @@
 """Labelling users' files and arrays, of any length, in bounded memory."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
-from typing import Protocol, TypeAlias
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ser_repro import audio, progress
+from ser_repro import progress
+from ser_repro.audio import RATE
 from ser_repro.errors import InputError
+from ser_repro.features.detectors import DETECTORS
 from ser_repro.features.sounds import Sound, Waveform, windows
+from ser_repro.features.utterances import utterances
 from ser_repro.recognizer.recipe import Recipe
+from ser_repro.recognizer.sources import Samples, blocks_of
 
-Source: TypeAlias = str | os.PathLike[str] | np.ndarray
-BATCH_SECONDS = 60  # how much audio is held before it is classified
+BATCH_SECONDS = 120  # how much audio is classified at a time
 
 
 class Scorer(Protocol):
@@ -26,12 +30,12 @@ class Scorer(Protocol):
     def labels(self) -> tuple[str, ...]: ...
     @property
     def window_seconds(self) -> float: ...
-    def probabilities(self, sounds: Sequence[Sound]) -> np.ndarray: ...
+    def classify(self, sounds: Sequence[Sound]) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
 class Segment:
-    """One window of a recording, in seconds."""
+    """One utterance of a recording, in seconds. A model without a detector has windows in their place."""
 
     start: float
     end: float
@@ -62,60 +66,59 @@ class Prediction:
         return max(probabilities, key=probabilities.__getitem__, default=None)
 
 
-def _expand(sources: Source | Iterable[Source], rate: int | None) -> list[Path | np.ndarray]:
-    found: list[Path | np.ndarray] = []
-    for source in [sources] if isinstance(sources, str | os.PathLike | np.ndarray) else sources:
-        if not isinstance(source, str | os.PathLike):
-            if rate is None:
-                raise InputError("An array needs its sampling rate: predict(samples, rate=16000).")
-            found.append(np.asarray(source))
-        else:
-            path = Path(source).expanduser()
-            found.extend((audio.find_audio(path) if path.is_dir() else []) or [path])
-    return found
+class _Piece(NamedTuple):
+    prediction: Prediction
+    start: float
+    waveform: Waveform
 
 
-def _blocks(source: Path | np.ndarray, rate: int | None) -> Iterator[np.ndarray]:
-    if isinstance(source, np.ndarray):
-        yield audio.prepare(source, rate or 0)
-    elif source.is_dir():
-        raise InputError(f"{source}: this folder holds no audio files")
-    else:
-        yield from audio.stream(source)
+def _pieces(recognizer: Scorer, recording: Path | Samples, prediction: Prediction) -> Iterator[_Piece]:
+    """The utterances or windows of a recording. An error, which may come after some of them, goes to `prediction`."""
+    detector, blocks = recognizer.method.detector, blocks_of(recording)
+    found = utterances(blocks, detector) if detector in DETECTORS else windows(blocks, recognizer.window_seconds)
+    prediction.error = f"{prediction.file}: no speech was found in it"
+    try:
+        for start, samples in found:
+            prediction.error = None
+            yield _Piece(prediction, start / RATE, Waveform(samples))
+    except InputError as error:
+        prediction.error = str(error)
 
 
-def predict(recognizer: Scorer, sources: Source | Iterable[Source], rate: int | None) -> Iterator[Prediction]:
+def _next_batch(pieces: Iterator[_Piece]) -> list[_Piece]:
+    batch, seconds = [], 0.0
+    while seconds < BATCH_SECONDS and (piece := next(pieces, None)):
+        batch.append(piece)
+        seconds += piece.waveform.seconds
+    return batch
+
+
+def _batches(pieces: Iterator[_Piece]) -> Iterator[list[_Piece]]:
+    """The next batch is decoded and searched for speech while this one is classified."""
+    with ThreadPoolExecutor(1) as reader:
+        batch = _next_batch(pieces)
+        while batch:
+            ahead = reader.submit(_next_batch, pieces)
+            yield batch
+            batch = ahead.result()
+
+
+def predict(recognizer: Scorer, recordings: Sequence[Path | Samples]) -> list[Prediction]:
     """Predictions in the order given. Under speaker normalisation, all of the call's audio is one speaker's."""
-    held: list[tuple[Prediction, float, Waveform]] = []
-    read: list[Prediction] = []
-    limit = np.inf if recognizer.method.speaker_normalisation else BATCH_SECONDS
-
-    def classify() -> None:
-        sound = [item for item in held if not item[0].error]
-        rows: np.ndarray = recognizer.probabilities([waveform for _, _, waveform in sound]) if sound else np.empty(0)
-        for (prediction, start, waveform), row in zip(sound, rows, strict=True):
+    names = [str(each) if isinstance(each, Path) else f"array {index}" for index, each in enumerate(recordings)]
+    predictions = [Prediction(name) for name in names]
+    tracked = progress.track(zip(recordings, predictions, strict=True), "Predicting", len(recordings))
+    pieces = chain.from_iterable(_pieces(recognizer, *pair) for pair in tracked)
+    batches: Iterable[list[_Piece]] = _batches(pieces)
+    if recognizer.method.speaker_normalisation:
+        batches = filter(None, [[piece for piece in list(pieces) if not piece.prediction.error]])
+    for batch in batches:
+        rows = recognizer.classify([piece.waveform for piece in batch])
+        for (prediction, start, waveform), row in zip(batch, rows, strict=True):
             probabilities = dict(zip(recognizer.labels, row.tolist(), strict=True))
             label = recognizer.labels[int(row.argmax())]
             prediction.timeline.append(Segment(start, start + waveform.seconds, label, probabilities))
-        held.clear()
-
-    def windows_of(source: Path | np.ndarray, prediction: Prediction) -> Iterator[tuple[int, np.ndarray]]:
-        try:
-            yield from windows(_blocks(source, rate), recognizer.window_seconds)
-        except InputError as error:
-            prediction.error = str(error)
+    for prediction in predictions:
+        if prediction.error:
             prediction.timeline.clear()
-
-    found, seconds = _expand(sources, rate), 0.0
-    for index, source in enumerate(progress.track(found, "Predicting", len(found))):
-        prediction = Prediction(str(source) if isinstance(source, Path) else f"array {index}")
-        for start, samples in windows_of(source, prediction):
-            held.append((prediction, start / audio.RATE, Waveform(samples)))
-            seconds += len(samples) / audio.RATE
-            if seconds >= limit:
-                classify()
-                yield from read
-                read, seconds = [], 0.0
-        read.append(prediction)
-    classify()
-    yield from read
+    return predictions

@@ -1,6 +1,7 @@
 """A Recognizer as a versioned folder: `model.json`, `arrays.safetensors`, and the files of its classifier."""
 
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -13,16 +14,21 @@ from safetensors.numpy import save as serialised
 
 from ser_repro import __version__
 from ser_repro.errors import InputError
-from ser_repro.recognizer.recipe import Recipe
+from ser_repro.features.labelled import Arrays
 from ser_repro.storage import file_digest, read_document, visible, write_document, writing
-from ser_repro.training.classifier import Classifier
 
-KIND, FORMAT = "ser_repro model", 1
+KIND, FORMAT = "ser_repro model", 2
 DESCRIPTION, ARRAYS = "model.json", "arrays.safetensors"
 
 
 def check_destination(folder: Path, *, overwrite: bool) -> None:
-    """Refuse to replace a saved model unasked, and anything else at all."""
+    """Refuse a place that a new folder cannot take, a saved model unasked, and anything else at all."""
+    place = folder.resolve()
+    if place == Path.cwd().resolve() or os.path.ismount(place):
+        raise InputError(f"A model cannot replace the current folder or a drive; name one inside, as {folder}/model.")
+    parent = next(path for path in place.parents if path.exists())
+    if not parent.is_dir() or not os.access(parent, os.W_OK):
+        raise InputError(f"Cannot write {folder}: {parent} is not a folder that you may write to.")
     if not folder.exists() or (folder.is_dir() and not visible(folder)):
         return
     try:
@@ -55,22 +61,14 @@ def replacing(folder: Path, *, overwrite: bool) -> Iterator[Path]:
             new.rename(folder)
 
 
-def write(
-    folder: Path, method: Recipe, labels: tuple[str, ...], window_seconds: float, classifier: Classifier, *, onnx: bool
-) -> None:
-    arrays = {name: np.asarray(array, order="C") for name, array in classifier.arrays.items()}
-    (folder / ARRAYS).write_bytes(serialised(arrays))
-    classifier.save(folder, onnx=onnx)
-    method.store_in(folder, onnx=onnx)
-    description = {
-        "ser_repro": __version__,
-        "method": method.identity(),
-        "labels": labels,
-        "window_seconds": window_seconds,
-        "details": classifier.details,
-        "files": {path.name: file_digest(path) for path in visible(folder)},
-    }
-    write_document(folder / DESCRIPTION, KIND, FORMAT, description)
+def write_arrays(folder: Path, arrays: Arrays) -> None:
+    (folder / ARRAYS).write_bytes(serialised({name: np.asarray(array, order="C") for name, array in arrays.items()}))
+
+
+def write_description(folder: Path, description: dict[str, Any]) -> None:
+    """Write `model.json`, with the digest of each file that the folder holds by now."""
+    files = {path.name: file_digest(path) for path in visible(folder)}
+    write_document(folder / DESCRIPTION, KIND, FORMAT, {"ser_repro": __version__, **description, "files": files})
 
 
 def read_description(folder: Path) -> dict[str, Any]:
@@ -81,4 +79,5 @@ def read_description(folder: Path) -> dict[str, Any]:
     for name, digest in description["files"].items():
         if not (folder / name).is_file() or file_digest(folder / name) != digest:
             raise InputError(f"{folder / name} is missing or damaged.")
-    return description
+    # Format 1 has no estimate. The settings that it lacks are off, which `Method.as_saved` sees to.
+    return {"estimate": None} | description

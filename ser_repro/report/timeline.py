@@ -9,6 +9,8 @@ from ser_repro.recognizer import Prediction
 from ser_repro.report.canvas import canvas, colour, rendered
 from ser_repro.report.table import Cell, Table
 
+TIMELINE_SECONDS = 10.0  # a longer recording gets its timeline written unasked
+
 
 def _probability_columns(labels: Sequence[str]) -> list[str]:
     return [f"p_{label}" for label in labels]
@@ -28,7 +30,7 @@ def timeline_table(prediction: Prediction, labels: Sequence[str]) -> Table:
 
 
 def timeline_plot(prediction: Prediction, labels: Sequence[str]) -> bytes:
-    """Stacked probabilities over time, as PNG. Digital silence is left blank."""
+    """Stacked probabilities over time, as PNG. Pauses are left blank."""
     segments = prediction.timeline
     unit, name = (60, "minutes") if segments[-1].end > 300 else (1, "seconds")
     times = np.array([[s.start, s.start, s.end, s.end] for s in segments]).ravel() / unit

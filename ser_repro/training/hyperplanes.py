@@ -21,6 +21,7 @@ class Solver:
     strengths: tuple[float, ...]  # of equally good ones, the first is taken
     on_kernel: Fit
     on_vectors: Fit
+    kernel_rows: int  # the most rows for which the kernel form is used
 
 
 def _svm_on_kernel(kernel: np.ndarray, targets: np.ndarray, cost: float) -> tuple[np.ndarray, np.ndarray]:
@@ -88,5 +89,5 @@ def _lda_on_vectors(vectors: np.ndarray, targets: np.ndarray, shrinkage: float) 
     return _pairwise(shrinkage * _solve(scatter, shrinkage * width, means.T).T, means)
 
 
-SVM = Solver("C x features", (0.3, 1.0, 3.0, 30.0), _svm_on_kernel, _svm_on_vectors)
-LDA = Solver("shrinkage", (1.0, 0.3, 3.0), _lda_on_kernel, _lda_on_vectors)
+SVM = Solver("C x features", (0.3, 1.0, 3.0, 30.0), _svm_on_kernel, _svm_on_vectors, 4000)
+LDA = Solver("shrinkage", (1.0, 0.3, 3.0), _lda_on_kernel, _lda_on_vectors, 6500)

@@ -1,18 +1,19 @@
 """A linear classifier on one vector per clip, tuned and calibrated on inner folds."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ser_repro.evaluation.metrics import unweighted_accuracy
 from ser_repro.features.labelled import Arrays, Features, Labelled, vectors_of
-from ser_repro.features.scaling import fit_scaling, standardised
+from ser_repro.features.scaling import BOUND, fit_scaling, standardised
+from ser_repro.onnx_graph import Graph
 from ser_repro.training.classifier import Classifier, softmax
 from ser_repro.training.hyperplanes import Solver
 
 INNER_FOLDS = 3
-# A kernel matrix grows with the square of the corpus, so it is made for this many clips at most.
-KERNEL_CLIPS = 4000
+TUNING_ROWS = 4000  # a kernel matrix grows with the square of the corpus, so inner folds hold this many rows at most
 
 
 def _class_scores(margins: np.ndarray, classes: int) -> np.ndarray:
@@ -31,31 +32,66 @@ class LinearClassifier(Classifier):
         margins = vectors @ self.arrays["weights"].T + self.arrays["biases"]
         return softmax(self.arrays["sharpness"] * _class_scores(margins, int(self.arrays["classes"])))
 
+    def in_graph(self, op: Graph, vector: str) -> str:
+        """`probabilities` of one vector, in ONNX."""
+        classes = int(self.arrays["classes"])
+        scaled = op("Div", op("Sub", vector, self.arrays["mean"]), self.arrays["deviation"])
+        scaled = op.cast(op("Clip", scaled, -BOUND, BOUND), np.float64)
+        margins = op("MatMul", scaled, self.arrays["weights"].T.astype(np.float64))
+        margins = op("Add", margins, self.arrays["biases"].astype(np.float64))
+        # For each class, the pairs that it is in, and on which side.
+        first, second = np.triu_indices(classes, 1)
+        pairs = np.array([np.flatnonzero((first == own) | (second == own)) for own in range(classes)])
+        signs = np.where(first[pairs] == np.arange(classes)[:, None], 1.0, -1.0)
+        duels = op("Mul", op("Gather", margins, pairs, axis=1), signs * self.arrays["sharpness"])
+        return op("Softmax", op("ReduceMin", op.cast(duels, np.float32), [2], keepdims=0))
 
-def inner_folds(speakers: list[Any], random: np.random.Generator) -> np.ndarray:
-    """A fold number for each clip: by speaker where there are several, and at random otherwise."""
+
+def inner_folds(speakers: Sequence[str | None], groups: Sequence[object], random: np.random.Generator) -> np.ndarray:
+    """A fold number for each recording: by speaker where there are several, and otherwise at random by group."""
     names = sorted(set(speakers), key=str)
     if len(names) < 2:
-        return random.permutation(len(speakers)) % INNER_FOLDS
+        numbers = {group: number for number, group in enumerate(dict.fromkeys(groups))}
+        return np.asarray(random.permutation(len(numbers))[[numbers[group] for group in groups]] % INNER_FOLDS)
     fold_of = {name: index % INNER_FOLDS for index, name in enumerate(names)}
     return np.array([fold_of[speaker] for speaker in speakers])
 
 
+def _tuning_rows(train: Labelled, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Recordings followed by their perturbed copies, and each one's inner fold. A copy is in its original's.
+
+    Mixes are left out, as a mix would carry its parents across the folds.
+    """
+    originals = np.array(train.originals, int)
+    most = TUNING_ROWS * train.real // (train.real + len(originals))
+    recordings = np.sort(random.permutation(train.real)[:most])
+    groups = train.groups or range(train.real)
+    fold_of = np.full(train.real, -1)
+    fold_of[recordings] = inner_folds(
+        [train.speakers[row] for row in recordings], [groups[row] for row in recordings], random
+    )
+    folds = np.concatenate([fold_of, fold_of[originals]])
+    return np.flatnonzero(folds >= 0), folds[folds >= 0]
+
+
 def _tune(
-    solver: Solver, kernel: np.ndarray, targets: np.ndarray, folds: np.ndarray, classes: int
+    solver: Solver, kernel: np.ndarray, targets: np.ndarray, folds: np.ndarray, scored: np.ndarray, classes: int
 ) -> tuple[float, float, float | None]:
-    """The strength with the best UA on inner folds, the sharpness with the best likelihood there, and that UA."""
+    """The strength with the best UA on the inner folds' `scored` rows, the likeliest sharpness, and that UA.
+
+    There is no UA unless every label was both learned and scored.
+    """
     usable = [fold for fold in np.unique(folds) if len(np.unique(targets[folds != fold])) == classes]
     if not usable:
         return solver.strengths[-1], 1.0, None
     scores: dict[float, list[np.ndarray]] = {strength: [] for strength in solver.strengths}
     for fold in usable:
         fitted = folds != fold
-        inside, across = kernel[np.ix_(fitted, fitted)], kernel[np.ix_(~fitted, fitted)]
+        inside, across = kernel[np.ix_(fitted, fitted)], kernel[np.ix_(scored & ~fitted, fitted)]
         for strength, found in scores.items():
             coefficients, biases = solver.on_kernel(inside, targets[fitted], strength)
             found.append(_class_scores(across @ coefficients.T + biases, classes))
-    truth = np.concatenate([targets[folds == fold] for fold in usable])
+    truth = np.concatenate([targets[scored & (folds == fold)] for fold in usable])
     recall = {strength: unweighted_accuracy(truth, np.concatenate(s).argmax(1)) for strength, s in scores.items()}
     strength = max(recall, key=recall.__getitem__)
     # Platt's soft targets keep the sharpness finite where the inner folds make no mistake.
@@ -64,7 +100,8 @@ def _tune(
     held_out = np.concatenate(scores[strength])
     grid = np.geomspace(0.1, 100, 70) / max(held_out.std(), 1e-12)
     likelihood = [np.sum(wanted * np.log(softmax(sharpness * held_out) + 1e-300)) for sharpness in grid]
-    return strength, float(grid[np.argmax(likelihood)]), round(recall[strength], 2)
+    inner_ua = round(recall[strength], 2) if len(np.unique(truth)) == classes else None
+    return strength, float(grid[np.argmax(likelihood)]), inner_ua
 
 
 def fit_linear(solver: Solver, train: Labelled, classes: int, seed: int) -> tuple[Arrays, dict[str, Any]]:
@@ -72,18 +109,18 @@ def fit_linear(solver: Solver, train: Labelled, classes: int, seed: int) -> tupl
     import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be limited)
     from threadpoolctl import threadpool_limits
 
-    vectors, random = vectors_of(train.features), np.random.default_rng(seed)
+    vectors = vectors_of(train.features)
     arrays = fit_scaling(vectors)
-    vectors, width, small = standardised(vectors, arrays), vectors.shape[1], len(vectors) <= KERNEL_CLIPS
-    # Tuning uses recordings only: a mix would carry its parents across the inner folds.
-    tuning = np.sort(random.permutation(train.real)[:KERNEL_CLIPS])
-    folds = inner_folds([train.speakers[index] for index in tuning], random)
+    vectors = standardised(vectors, arrays)
+    width = vectors.shape[1]
+    small = len(vectors) <= solver.kernel_rows
+    rows, folds = _tuning_rows(train, np.random.default_rng(seed))
     # On one thread sums have one order, so that workers with any number of cores give the same numbers.
     with threadpool_limits(1):
-        basis = vectors if small else vectors[tuning]
+        basis = vectors if small else vectors[rows]
         kernel = (basis @ basis.T).astype(np.float64) / width
-        recorded = kernel[: len(tuning), : len(tuning)]
-        strength, sharpness, inner_ua = _tune(solver, recorded, train.targets[tuning], folds, classes)
+        inner = kernel[np.ix_(rows, rows)] if small else kernel
+        strength, sharpness, inner_ua = _tune(solver, inner, train.targets[rows], folds, rows < train.real, classes)
         if small:
             coefficients, biases = solver.on_kernel(kernel, train.targets, strength)
             weights = coefficients.astype(np.float32) @ vectors / width

@@ -11,7 +11,16 @@ from ser_repro.errors import InputError
 from ser_repro.storage import cache_dir, digest_of, file_digest
 from ser_repro.tensor_files import description_of, write_tensors
 
-SIZES = ("tiny", "base", "small", "medium", "large-v2", "large-v3", "large-v3-turbo")
+# Each size with the commit of its repository on Hugging Face. The two that follow "main" have never been downloaded.
+SIZES = {
+    "tiny": "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
+    "base": "e37978b90ca9030d5170a5c07aadb050351a65bb",
+    "small": "973afd24965f72e36ca33b3055d56a652f456b4d",
+    "medium": "abdf7c39ab9d0397620ccaea8974cc764cd0953e",
+    "large-v2": "main",
+    "large-v3": "main",
+    "large-v3-turbo": "41f01f3fe87f28c78e2fbf8b568835947dd65ed9",
+}
 
 
 @dataclass(frozen=True)
@@ -37,7 +46,10 @@ def _downloaded(size: str) -> Path:
 
     logging.set_verbosity_error()
     try:
-        files = [hf_hub_download(f"openai/whisper-{size}", name) for name in ("config.json", "model.safetensors")]
+        files = [
+            hf_hub_download(f"openai/whisper-{size}", name, revision=SIZES[size])
+            for name in ("config.json", "model.safetensors")
+        ]
     except Exception as error:  # the hub, its HTTP client and the file system each have errors of their own
         raise InputError(
             f"Cannot download openai/whisper-{size} ({type(error).__name__}); "
