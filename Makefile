@@ -25,7 +25,7 @@ wheel-check: $(VENV)/installed-dev
 	$(BIN)/pip install --quiet --no-deps --target "$$scratch/site" "$$scratch"/*.whl; \
 	cd "$$scratch"; export PYTHONPATH="$$scratch/site" SER_REPRO_CACHE="$$scratch/cache"; \
 	$(abspath $(BIN))/python -c "from ser_repro.runs.experiment import scripts; assert all('_experiments' in p.parts for p in scripts().values())"; \
-	site/bin/ser-repro run mscrnn_3_4_msfcn --data demo --weights none --epochs 1 --folds 1
+	site/bin/ser-repro run mscrnn_3_4_msfcn --data demo --arms msfcn --weights none --epochs 1 --folds 1
 
 # Trains, reports and predicts with Colab's TensorFlow, Keras and NumPy.
 colab-check: $(COLAB)/installed
