@@ -10,7 +10,7 @@ from audio_files import SPEECH, encode, encode_tracks, encode_with_gap, ogg_page
 from ser_repro import audio
 
 LONG = np.tile(SPEECH, 4)
-NOISE = np.random.default_rng(0).bytes(5000)
+NOISE = np.random.default_rng(0).bytes(20_000)
 ID3 = b"ID3\3\0\0\0\0\x20\0" + b"TIT2\0\0\0\3\0\0\0\xe9a".ljust(4096, b"\0")
 NOT_AUDIO = {
     "noise": NOISE,
@@ -80,7 +80,8 @@ def test_bytes_after_the_audio_are_left_out(heard, saved, kind, junk):
 
 @pytest.mark.parametrize("junk", ["noise", "zeros", "ID3v2"])
 @pytest.mark.parametrize(
-    ("kind", "mark"), [("mp3", b"\xff\xf3"), ("aac", b"\xff\xf1"), ("opus", b"OggS"), ("ogg", b"OggS")]
+    ("kind", "mark"),
+    [("mp3", b"\xff\xf3"), ("aac", b"\xff\xf1"), ("opus", b"OggS"), ("ogg", b"OggS"), ("flac", b"\xff\xf8\xc5")],
 )
 def test_bytes_within_a_stream_are_left_out(heard, saved, kind, mark, junk):
     clean = saved(kind)
@@ -156,6 +157,28 @@ def test_a_wav_header_that_counts_only_the_first_chunk_is_read_past(heard, tmp_p
     if riff_size_too:
         data[4:8] = struct.pack("<I", size + 4796)
     assert_same_sound(heard(data), heard(clean), 0.001)
+
+
+@pytest.mark.parametrize("kind", ["aiff", "au", "rf64", "caf", "w64", "nist"])
+def test_samples_that_another_header_does_not_count_are_heard_or_refused(heard, saved, kind):
+    first, whole = (saved(kind, samples) for samples in (LONG[:8000], LONG))
+    try:
+        assert len(heard(first + whole[len(first) :])) == len(LONG)
+    except audio.AudioError as error:
+        assert "more audio than its header counts" in str(error)
+
+
+@pytest.mark.parametrize("kind", ["aiff", "rf64", "caf"])
+def test_a_title_after_the_samples_is_no_reason_to_refuse(tmp_path, kind):
+    with soundfile.SoundFile(tmp_path / f"a.{kind}", "w", 16000, 1, "PCM_24") as file:
+        file.write(SPEECH[:8001])
+        file.title = "Ärger " * 100
+    assert len(audio.load(tmp_path / f"a.{kind}")) == 8001
+
+
+def test_a_flac_header_that_counts_too_few_samples_is_read_past(heard, saved):
+    clean = saved("flac")
+    assert np.array_equal(heard(clean[:22] + struct.pack(">I", 8000) + clean[26:]), heard(clean))
 
 
 @pytest.mark.parametrize("pad", [b"", b"\0"])

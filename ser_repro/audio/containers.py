@@ -73,11 +73,8 @@ class Container:
                 return position + match.start()
         return None
 
-    def _number(self, position: int, size: int) -> int:
-        return int.from_bytes(self.bytes_at(position, size), "little")
-
     def _ogg_page_end(self, page: int) -> int:
-        segments = self._number(page + 26, 1)
+        segments = int.from_bytes(self.bytes_at(page + 26, 1))
         return page + 27 + segments + sum(self.bytes_at(page + 27, segments))
 
     @cached_property
@@ -133,15 +130,19 @@ class Container:
         return False
 
     def has_uncounted_samples(self) -> bool:
-        """Whether samples follow those that a wav header counts. Chunks, tags, text and padding are not samples."""
-        if self.wav_samples is None:
+        """Whether samples follow those that a wav header counts."""
+        return self.wav_samples is not None and self.has_samples_from(self.wav_samples.stop)
+
+    def has_samples_from(self, position: int) -> bool:
+        """Whether uncompressed sound stands from `position` on, and not a chunk, a tag, text or padding."""
+        following = self.bytes_at(position, HEAD_BYTES)
+        if following.startswith(TAGS):
             return False
-        end = self.wav_samples.stop
-        following = self.bytes_at(end, HEAD_BYTES)
-        name = CHUNK_NAME.match(following)
-        if following.startswith(TAGS) or (name and self._number(end + name.end(), 4) <= self.size - end):
-            return False
-        if (sound := self.find(NEITHER_TEXT_NOR_PADDING, end)) is None:
+        if name := CHUNK_NAME.match(following):
+            size = following[name.end() : name.end() + 4]
+            if min(int.from_bytes(size, "little"), int.from_bytes(size, "big")) <= self.size - position:
+                return False
+        if (sound := self.find(NEITHER_TEXT_NOR_PADDING, position)) is None:
             return False
         # Sound can be compressed. Random bytes and pictures cannot, and neither can a few stray ones.
         sample = self.bytes_at(sound, SEARCH_BYTES)

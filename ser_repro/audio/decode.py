@@ -8,6 +8,7 @@ import os
 import re
 import stat
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import soundfile
@@ -16,6 +17,7 @@ from ser_repro.audio.blocks import BLOCK_SAMPLES, CUT_OFF, DAMAGED, MAX_SECONDS,
 from ser_repro.audio.containers import Container, lacks_bytes
 
 SNDFILE_MAGIC = (b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b"fLaC", b"OggS", b"NIST", b".snd", b"caff")
+UNMENDED_MAGIC = (b"RIFX", b"RF64", b"FORM", b".snd", b"caff")  # FFmpeg reads past a short count only in a plain wav.
 # libsndfile logs "data : 17640 (should be 944)" when a header promises more bytes than the file has.
 PROMISED_BYTES = re.compile(r"^\s*(?:data|SSND|Data Size|Riff size|riff)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
 
@@ -44,11 +46,36 @@ def _blocks(whole: Container, path: str | Path) -> Iterator[Block]:
     parts = whole.parts()
     if any(part.is_cut_off() for part in parts):
         raise AudioError(path, CUT_OFF)
-    if len(parts) == 1 and _is_regular(whole, path) and (sound := _open_sndfile(whole)) is not None:
-        return _sndfile_blocks(sound, path)
+    sound = _open_sndfile(whole) if len(parts) == 1 and _is_regular(whole, path) else None
+    if sound is None:
+        yield from _ffmpeg_blocks(parts, path)
+    elif sound.format == "FLAC":
+        yield from _flac_blocks(sound, whole, path)
+    else:
+        yield from _sndfile_blocks(sound, path)
+        if whole.head.startswith(UNMENDED_MAGIC) and whole.has_samples_from(whole.file.tell()):
+            raise AudioError(path, "holds more audio than its header counts; save it again with an audio editor")
+
+
+def _ffmpeg_blocks(parts: list[Container], path: str | Path) -> Iterator[Block]:
     from ser_repro.audio import ffmpeg
 
     return ffmpeg.blocks(parts, path)
+
+
+def _flac_blocks(sound: soundfile.SoundFile, container: Container, path: str | Path) -> Iterator[Block]:
+    """Both decoders give the same samples, so FFmpeg can go on where libsndfile stops before the end of the file."""
+    done = 0
+    with suppress(AudioError):
+        for block in _sndfile_blocks(sound, path):
+            done += len(block.frames)
+            yield block
+        if container.file.tell() >= container.size:
+            return
+    for block in _ffmpeg_blocks([container], path):
+        if done < len(block.frames):
+            yield block._replace(frames=block.frames[done:])
+        done = max(0, done - len(block.frames))
 
 
 def _is_regular(container: Container, path: str | Path) -> bool:

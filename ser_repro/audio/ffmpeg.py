@@ -51,9 +51,14 @@ def _default_track(media: av.container.InputContainer, part: Container, path: st
     return track
 
 
+def _kind(media: av.container.InputContainer) -> str:
+    """The container's name as in FORMATS."""
+    return str(media.format.name.split(",")[0])
+
+
 def _stated_seconds(media: av.container.InputContainer, track: av.AudioStream, part: Container) -> float:
     """The length in the header, or 0 where FFmpeg would only guess it from the bit rate."""
-    kind = media.format.name.split(",")[0]
+    kind = _kind(media)
     if kind in ("mov", "flac") and track.duration:
         return float(track.duration * track.time_base)
     # An MP3 starts later than 0 exactly when it has the encoder's header. FFmpeg drops its count if other bytes follow.
@@ -70,10 +75,12 @@ def _frames(
     media: av.container.InputContainer, track: av.AudioStream, stated_seconds: float, path: str | Path
 ) -> Iterator[av.AudioFrame]:
     """The frames of all packets that are audio. The file is refused if they fall short of what its header states."""
+    kind = _kind(media)
     start = end = track.start_time or 0
     decoded = skipped = skipped_ticks = 0
+    seconds = 0.0
     for packet in media.demux(track):
-        if packet.is_corrupt and media.format.name.startswith("mov"):  # It is shorter than the index says.
+        if packet.is_corrupt and kind == "mov":  # It is shorter than the index says.
             raise AudioError(path, CUT_OFF)
         if packet.pts is not None:
             end = max(end, packet.pts + (packet.duration or 0))
@@ -82,13 +89,14 @@ def _frames(
         except av.FFmpegError:
             skipped += 1
             skipped_ticks += packet.duration or 0
-        else:
-            decoded += len(frames)
-            yield from frames
-    if skipped > decoded:
-        raise AudioError(path, DAMAGED)
-    # Timestamps say how far the audio reaches. A count of samples would take a recorder's gaps for a cut.
-    if stated_seconds and (end - start - skipped_ticks) * track.time_base < stated_seconds - PADDING_SECONDS:
+            continue
+        for frame in frames:
+            decoded += 1
+            seconds += frame.samples / frame.rate
+            yield frame
+    if kind in ("mov", "matroska"):  # Their length includes the gaps that a recorder leaves between packets.
+        seconds = (end - start - skipped_ticks) * track.time_base
+    if skipped > decoded or (stated_seconds and seconds < stated_seconds - PADDING_SECONDS):
         raise AudioError(path, DAMAGED if skipped else CUT_OFF)
 
 
