@@ -17,7 +17,8 @@ from ser_repro.audio.blocks import BLOCK_SAMPLES, CUT_OFF, DAMAGED, MAX_SECONDS,
 from ser_repro.audio.containers import Container, lacks_bytes
 
 SNDFILE_MAGIC = (b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b"fLaC", b"OggS", b"NIST", b".snd", b"caff")
-UNMENDED_MAGIC = (b"RIFX", b"RF64", b"FORM", b".snd", b"caff")  # FFmpeg reads past a short count only in a plain wav.
+# In these containers neither decoder can read past the samples that the header counts.
+FIXED_LENGTH_MAGIC = (b"RIFX", b"RF64", b"FORM", b".snd", b"caff")
 # libsndfile logs "data : 17640 (should be 944)" when a header promises more bytes than the file has.
 PROMISED_BYTES = re.compile(r"^\s*(?:data|SSND|Data Size|Riff size|riff)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
 
@@ -53,7 +54,7 @@ def _blocks(whole: Container, path: str | Path) -> Iterator[Block]:
         yield from _flac_blocks(sound, whole, path)
     else:
         yield from _sndfile_blocks(sound, path)
-        if whole.head.startswith(UNMENDED_MAGIC) and whole.has_samples_from(whole.file.tell()):
+        if whole.head.startswith(FIXED_LENGTH_MAGIC) and whole.has_samples_from(whole.file.tell()):
             raise AudioError(path, "holds more audio than its header counts; save it again with an audio editor")
 
 
@@ -116,10 +117,9 @@ def _open_sndfile(container: Container) -> soundfile.SoundFile | None:
 
 def _sndfile_blocks(sound: soundfile.SoundFile, path: str | Path) -> Iterator[Block]:
     with sound:
-        if any(
-            lacks_bytes(int(promised), int(present)) for promised, present in PROMISED_BYTES.findall(sound.extra_info)
-        ):
-            raise AudioError(path, CUT_OFF)
+        for promised, present in PROMISED_BYTES.findall(sound.extra_info):
+            if lacks_bytes(int(promised), int(present)):
+                raise AudioError(path, CUT_OFF)
         stated = sound.frames if sound.frames < 2**62 else 0
         size = BLOCK_SAMPLES // sound.channels
         count = 0
