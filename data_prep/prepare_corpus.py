@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from ser_repro.cli import exit_with
 from ser_repro.cli.arguments import DATA, Parser, add_corpus_options
@@ -11,7 +12,7 @@ from ser_repro.errors import InputError
 
 
 def prepare(
-    data: str, out: Path | None = None, *, force: bool = False, skip_unreadable: bool = False, **options: str
+    data: str, out: Path | None = None, *, force: bool = False, skip_unreadable: bool = False, **options: Any
 ) -> int:
     """Print what the corpus holds and write its manifest. Returns 1 if it has bad files that were not waived."""
     if out and out.suffix.lower() != ".csv":

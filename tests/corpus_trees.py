@@ -61,7 +61,7 @@ def iemocap(root):
             (folder / decoy).parent.mkdir(parents=True, exist_ok=True)
             (folder / decoy).write_bytes(b"\0\5\26\7\xff")
         (folder / "EmoEvaluation" / f"{dialog}.txt").write_text("\n".join(lines), newline="\r\n")
-        names.append(f"Session{session}/dialog/wav/{dialog}.wav")
+        names += [f"Session{session}/dialog/wav/{dialog}.wav", f"Session{session}/dialog/avi/DivX/{dialog}.avi"]
     return names
 
 

@@ -73,7 +73,7 @@ def test_crema_d_loads_as_published_with_its_silent_file_and_its_mp3s(tmp_path):
     names = [f"AudioWAV/{name}.wav" for name in trees.crema_d()]
     assert len(names) == 7442
     names.remove("AudioWAV/1076_MTI_SAD_XX.wav")
-    grow(tmp_path, [*names, "AudioMP3/1001_DFA_DIS_XX.mp3"], (1.27, 5.01))
+    grow(tmp_path, [*names, "AudioMP3/1001_DFA_DIS_XX.mp3", "VideoFlash/1076_MTI_SAD_XX.flv"], (1.27, 5.01))
     write(tmp_path / "AudioWAV/1076_MTI_SAD_XX.wav", np.zeros(32000))
     corpus = load_corpus(tmp_path)
     assert (corpus.identity, corpus.skipped) == ("counts", ("AudioWAV/1076_MTI_SAD_XX.wav: is silent",))

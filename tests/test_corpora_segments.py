@@ -25,6 +25,7 @@ def listed(root, text, **options):
         "Start Time;End Time\ntalk.wav;sad;0,5;1,75",
         "start;end\ntalk.wav;sad;0 days 00:00:00.500000;0 days 00:00:01.750000",
         "begin;stop\ntalk.wav;sad;0:00.5;00:00:01,750",
+        "start;end\ntalk.wav;sad;5E-01;1.75E+00",
         "offset;duration\ntalk.wav;sad;.5;1.25",
     ],
 )
@@ -53,6 +54,7 @@ def test_a_span_without_an_end_from_zero_is_the_whole_file(tmp_path):
         ("start,end\ntalk.wav,sad,0.5,0.55", "too short"),
         ("start,end\ntalk.wav,sad,0.5,0.2", "row 2 ends at 0.2 s"),
         ("start,end\ntalk.wav,sad,-1,soon", "'-1' in row 2 is not a time"),
+        ("start,end\ntalk.wav,sad,,0.5", "an end but no start"),
         ("start\ntalk.wav,sad,0.5", "--columns start=HEADING,end=HEADING"),
         ("start_ms,end_ms\ntalk.wav,sad,0,500", "in seconds"),
     ],

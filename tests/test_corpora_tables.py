@@ -36,7 +36,8 @@ def column(clips, name):
 
 
 @pytest.mark.parametrize(
-    "spellings", [("03", "3", "003", "3.0"), ("Anna", "anna", "ANNA"), ("spk_01", "Spk1", "spk 01"), ("é", "e\u0301")]
+    "spellings",
+    [("03", "3", "3e+00", "3.000"), ("Anna", "anna", "ANNA"), ("spk_01", "Spk1", "spk 01"), ("é", "e\u0301")],
 )
 def test_spellings_of_a_name_are_one_person(root, spellings):
     corpus = load_corpus(table(root, speaker=[*spellings, spellings[0], "1_12", "11_2"]))
@@ -52,7 +53,7 @@ def test_a_pattern_and_a_test_corpus_spell_speakers_as_a_table_does(root):
     assert not fold.speaker_independent
 
 
-@pytest.mark.parametrize("mark", ["NA", "<NA>", "nan", "None", "#N/A", "NULL"])
+@pytest.mark.parametrize("mark", ["NA", "<NA>", "nan", "None", "#N/A", "#DIV/0!"])
 @pytest.mark.parametrize("name", ["label", "speaker", "fold"])
 def test_a_missing_value_is_no_name(root, name, mark):
     with pytest.raises(InputError, match=f"2.wav: has no {name} in row 4"):

@@ -53,13 +53,19 @@ class Chosen:
             self.clips[id if len(takes) == 1 else f"{id}~{entry.label}~{probe.digest[:8]}"] = entry, probe
 
 
+def worth_probing(entries: list[Entry], layout: Layout | None) -> list[Key]:
+    """A published corpus's MP3s and videos are never used beside its wavs, so they need not be opened."""
+    lossless = {entry.id for entry in entries if not _is_lossy(entry)} if layout else set()
+    return [(e.path, e.span) for e in entries if not e.fault and not (e.id in lossless and _is_lossy(e))]
+
+
 def choose(
     entries: list[Entry], probes: Mapping[Key, Probe | str], names: Mapping[Path, str], layout: Layout | None
 ) -> Chosen:
     """Among copies, prefer a lossless file, then the least deeply nested."""
     by_id: dict[str, Copies] = defaultdict(list)
     for entry in sorted(entries, key=lambda entry: (_is_lossy(entry), len(entry.path.parts), names[entry.path])):
-        by_id[entry.id].append((entry, entry.fault or probes[entry.path, entry.span]))
+        by_id[entry.id].append((entry, entry.fault or probes.get((entry.path, entry.span), "was not opened")))
     chosen = Chosen(names)
     for id, copies in by_id.items():
         if layout:

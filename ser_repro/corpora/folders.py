@@ -45,7 +45,7 @@ def read_folder(root: Path, subset: str | None, columns: Columns, label_level: i
         listing = read_label_folders(root, files, label_level)
     else:
         listing = _recognised(root, files, claims, subset, columns)
-    if not listing.speakers_from and sum(map(len, claims.values())) == len(files):
+    if not listing.speakers_from and "speaker" not in columns:
         _add_published_speakers(listing, claims)
     return listing
 
@@ -117,7 +117,6 @@ def _own_classes(root: Path, entries: list[Entry]) -> int | None:
     copies_first = sorted(entries, key=lambda e: (e.path.suffix.lower() in LOSSLESS, -len(e.path.parts)))
     by_path = {entry.path: entry for entry in {entry.id: entry for entry in copies_first}.values()}
     levels, _ = folder_levels(root, list(by_path))
-
     new = {number: level for number, level in levels.items() if not _follows_names(level, by_path)}
     if len(regrouping := [number for number, level in new.items() if _regroups(level, by_path)]) == 1:
         return regrouping[0]
@@ -132,9 +131,11 @@ def _own_classes(root: Path, entries: list[Entry]) -> int | None:
 def _follows_names(level: Level, entries: dict[Path, Entry]) -> bool:
     """Whether each folder holds one speaker, or all the files of one emotion."""
     speakers = {(name, entries[file].speaker) for file, name in level.items()}
-    labels = {(name, entries[file].label) for file, name in level.items()}
-    folders = len(set(level.values()))
-    return len(speakers) == folders or len(labels) == folders == len({label for _, label in labels})
+    if len(speakers) == len(set(level.values())):
+        return True
+    written = {(name, entries[file].label) for file, name in level.items()}
+    pairs = {(canonical_label(name), label) for name, label in written}
+    return len(pairs) == len({name for name, _ in pairs}) == len({label for _, label in pairs})
 
 
 def _regroups(level: Level, entries: dict[Path, Entry]) -> bool:

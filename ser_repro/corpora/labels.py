@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
+from decimal import Context, Decimal
 
 from ser_repro.errors import InputError
 
@@ -11,8 +12,9 @@ MAX_CLASSES = 100
 MAX_FRACTIONAL_CLASSES = 20
 # How pandas, R, Excel, databases and people leave a cell empty.
 MISSING = {"", "na", "nan", "-nan", "nat", "n/a", "n.a.", "#n/a", "#na", "<na>", "null", "\\n", "-", "--", "?", "."}
-NUMBER = re.compile(r"[-+]?[0-9]+([.,][0-9]+)?")
-WHOLE_NUMBER = re.compile(r"([-+]?[0-9]+)(\.0+|,00?)")
+MISSING |= {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+NUMBER = re.compile(r"[-+]?[0-9]+([.,][0-9]+)?(e[-+][0-9][0-9]?)?")
+WHOLE_NUMBER = re.compile(r"([-+]?[0-9]+)[.,]00?")
 SYNONYMS = {
     "anger": ("angry", "ang"),
     "boredom": ("bored",),
@@ -46,6 +48,11 @@ def whole_number(text: str) -> str:
     return match[1] if (match := WHOLE_NUMBER.fullmatch(text)) else text
 
 
+def plain_number(text: str) -> str:
+    """One spelling for each number, such as `3` for `03`, `3.000` and `3e+00`. Other text is unchanged."""
+    return f"{Decimal(text.replace(',', '.')).normalize(Context(len(text))):f}" if NUMBER.fullmatch(text) else text
+
+
 def is_missing(text: str) -> bool:
     """Whether a cell is empty or holds a mark for a missing value. `Na` and `Nan` are names, and `none` is a class."""
     return text == "None" or (text.lower() in MISSING and text not in ("Na", "Nan"))
@@ -57,9 +64,7 @@ def canonical_label(text: str) -> str:
     >>> canonical_label(" Angry"), canonical_label("Very_Tired"), canonical_label("03")
     ('anger', 'very tired', '3')
     """
-    word = normalise(text).replace("_", " ")
-    if NUMBER.fullmatch(word):
-        return f"{float(word.replace(',', '.')):.15g}"
+    word = plain_number(normalise(text).replace("_", " "))
     return EMOTIONS.get(word, word)
 
 
@@ -74,7 +79,7 @@ def class_names(texts: Iterable[str]) -> dict[str, str]:
 
 def check_classes(labels: Collection[str], source: str) -> None:
     """Refuse ratings and other measurements: a classifier's memory grows with the square of its classes."""
-    fractions = any(NUMBER.fullmatch(label) and not label.lstrip("+-").isdigit() for label in labels)
+    fractions = any(NUMBER.fullmatch(label) and "." in plain_number(label) for label in labels)
     if len(labels) > (MAX_FRACTIONAL_CLASSES if fractions else MAX_CLASSES):
         raise InputError(
             f"{source} has {len(labels)} different labels, and the limit is {MAX_CLASSES} classes, or "

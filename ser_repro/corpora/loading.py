@@ -7,7 +7,7 @@ from pathlib import Path
 from ser_repro.audio import find_audio
 from ser_repro.audio.files import SUFFIXES
 from ser_repro.corpora import chse_db, demo, emodb
-from ser_repro.corpora.choosing import choose
+from ser_repro.corpora.choosing import choose, worth_probing
 from ser_repro.corpora.columns import Columns, checked_columns
 from ser_repro.corpora.copies import copy_sets, tied
 from ser_repro.corpora.corpus import Clip, Corpus, Identity
@@ -85,8 +85,8 @@ def survey(
         listing.entries = with_speakers(listing.entries, files, speaker_regex)
         listing.speakers_from = f"the pattern {speaker_regex}"
     interpret(listing)
-    probes = probe_all([(entry.path, entry.span) for entry in listing.entries if not entry.fault], listing.root)
     layout = LAYOUTS.get(listing.name) if listing.known else None
+    probes = probe_all(worth_probing(listing.entries, layout), listing.root)
     chosen = choose(listing.entries, probes, files, layout)
     clips = tied([_clip(id, entry, probe, files) for id, (entry, probe) in sorted(chosen.clips.items())])
     kept = {id: probe for id, (_, probe) in chosen.clips.items()}

@@ -106,6 +106,8 @@ def _span(path: Path, number: int, row: dict[str, str]) -> Span | None:
         return None
     start = seconds("start", 0)
     end = seconds("end", math.inf) if "end" in row else round(start + seconds("duration", math.inf), 6)
+    if end < math.inf and is_missing(row.get("start", "0")):
+        raise InputError(f"{path}: row {number} has an end but no start")
     if end <= start:
         raise InputError(f"{path}: row {number} ends at {end:g} s, which is not after its start at {start:g} s")
     return None if (start, end) == Span(0) else Span(start, end)

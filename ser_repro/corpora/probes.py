@@ -16,7 +16,7 @@ from ser_repro.corpora.copies import Fingerprint
 from ser_repro.corpora.segments import Span
 from ser_repro.storage import WriteError, cache_dir, digest_of, write_bytes
 
-REVISION = 3  # Raise it when a probe would answer differently.
+REVISION = 4  # Raise it when a probe would answer differently.
 BATCH = 32
 Key = tuple[Path, Span | None]
 

@@ -7,6 +7,7 @@ at 16 kHz. A segment then costs only its own length, in any order and in any pro
 import hashlib
 import math
 import re
+import unicodedata
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +19,7 @@ from ser_repro.storage import atomic, cache_dir, digest_of, writing
 
 OVERHANG_SECONDS = 0.1  # Times are rounded, so the last segment may end this much after its file.
 # Seconds, or a time span as pandas and audformat write it: `1.5`, `01:02.5` or `0 days 00:01:02.500000`.
-TIME = re.compile(r"(?:(\d+) days?,? ?)?(?:(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*(?:e-\d+)?|\.\d+) ?s?)?")
+TIME = re.compile(r"(?:(\d+) days?,? ?)?(?:(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*(?:e[-+]\d\d?)?|\.\d+) ?s?)?")
 
 
 class Span(NamedTuple):
@@ -34,7 +35,7 @@ class Span(NamedTuple):
 
 def parse_seconds(text: str) -> float | None:
     """A time in seconds, or None if the text is not one."""
-    if not (match := TIME.fullmatch(re.sub(r",(?=\d)", ".", text.lower()))):
+    if not (match := TIME.fullmatch(re.sub(r",(?=\d)", ".", unicodedata.normalize("NFKC", text).lower()))):
         return None
     days, hours, minutes, seconds = (float(part or 0) for part in match.groups())
     return round(((days * 24 + hours) * 60 + minutes) * 60 + seconds, 6)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from ser_repro.corpora.labels import is_missing, normalise, whole_number
+from ser_repro.corpora.labels import is_missing, normalise, plain_number, whole_number
 
 Key = tuple[str, ...]
 
@@ -20,7 +20,7 @@ def name_key(name: str) -> Key:
     >>> name_key("Actor_03") == name_key("actor3"), name_key("1_12") == name_key("11_2")
     (True, False)
     """
-    parts = re.findall(r"\d+|[^\d\s_.-]+", normalise(name).casefold())
+    parts = re.findall(r"\d+|[^\d\s_.-]+", plain_number(normalise(name)).casefold())
     return tuple(part.lstrip("0") or "0" for part in parts)
 
 
