@@ -29,7 +29,7 @@ TESS = [
 
 def crema_d():
     emotions = ("ANG", "DIS", "FEA", "HAP", "NEU", "SAD")
-    takes = [f"{text}_{e}_XX" for text in "DFA IOM ITH ITS IWL IWW MTI TAI TIE TSI WSI".split() for e in emotions]  # noqa: SIM905
+    takes = [f"{text}_{e}_XX" for text in "DFA IOM ITH ITS IWL IWW MTI TAI TIE TSI WSI".split() for e in emotions]
     takes += [f"IEO_{e}_{level}" for e in emotions for level in (("XX",) if e == "NEU" else ("LO", "MD", "HI"))]
     absent = {f"{actor}_WSI_{emotion}_XX" for actor in (1008, 1009, 1019) for emotion in emotions}
     absent |= {"1002_MTI_NEU_XX", "1076_MTI_NEU_XX"}
