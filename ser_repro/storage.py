@@ -43,7 +43,8 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        hint = " (SER_REPRO_CACHE moves the cache)" if path.resolve().is_relative_to(cache_dir().resolve()) else ""
+        in_cache = Path(os.path.realpath(path)).is_relative_to(os.path.realpath(cache_dir()))  # even in a loop of links
+        hint = " (SER_REPRO_CACHE moves the cache)" if in_cache else ""
         raise WriteError(f"Cannot write {path}: {error.strerror or error}{hint}") from error
 
 

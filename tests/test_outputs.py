@@ -82,6 +82,9 @@ def test_places_that_cannot_be_written_are_refused_first(assert_refused):
     assert_refused("--out", "in", cause="is a folder")
     assert_refused("--out", "in/a.wav/x.csv", cause="not a folder")
     assert_refused("--timelines", "in/a.wav", cause="not a folder")
+    for name, target in (("loop", "loop"), ("dangling", "absent/x.csv")):
+        Path(name).symlink_to(target)
+        assert_refused("--out", name, cause="leads nowhere")
     assert_refused("--out", "t", "--timelines", "t", cause="timelines")
     assert_refused("--out", "t/a.wav.csv", "--timelines", "t", cause="timelines")
 

@@ -63,6 +63,10 @@ def _identities(paths: Iterable[Path]) -> set[tuple[int, int]]:
 def _check_writable(path: Path) -> None:
     if path.is_dir():
         raise InputError(f"{path} is a folder; name a file.")
+    if path.is_symlink() and not path.exists():
+        target = Path(os.path.realpath(path))
+        if target.is_symlink() or not target.parent.is_dir():
+            raise InputError(f"Cannot write {path}: this link leads nowhere.")
     existing = next(each for each in (path, *path.absolute().parents) if each.exists())
     if existing != path and not existing.is_dir():
         raise InputError(f"Cannot write {path}: {existing} is not a folder.")

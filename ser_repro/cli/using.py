@@ -13,13 +13,8 @@ from ser_repro.cli.terminal import note, progress_bars, stdout_is_closed
 from ser_repro.errors import InputError
 from ser_repro.features.sounds import WHOLE_CLIP_SECONDS
 from ser_repro.methods import load
+from ser_repro.recognizer.sources import expand
 from ser_repro.report.timeline import answers, timeline_plot, timeline_table
-
-
-def _recordings(sources: Sequence[str]) -> list[Path]:
-    """The files named, and those in the folders named. A folder without audio stays, to get its error."""
-    paths = [Path(source).expanduser() for source in sources]
-    return [file for path in paths for file in (path.is_dir() and audio.find_audio(path)) or [path]]
 
 
 def _default_timelines(table: Path | None) -> Path:
@@ -44,7 +39,7 @@ def _timeline_files(recordings: Sequence[Path], folder: Path) -> dict[str, tuple
 def predict(
     model: str, sources: list[str], out: str | None = None, timelines: str | None = None, overwrite: bool = False
 ) -> int:
-    recordings = _recordings(sources)
+    recordings = [path for path in expand(sources, rate=None) if isinstance(path, Path)]
     outputs = Outputs(recordings, Path(model).expanduser(), overwrite=overwrite)
     table = Path(out).expanduser() if out else None
     if table:
