@@ -15,9 +15,10 @@ from ser_repro.models import (
     PackedLSTM,
     PooledProjection,
     SelfAttention,
+    TemporalPyramid,
 )
-from ser_repro.models.layers import packing, rectified
-from ser_repro.models.layers.lstm import WideOrthogonal
+from ser_repro.models.fast import WideOrthogonal, convolution, packing
+from ser_repro.models.layers.normalization import BatchNormalization
 from tests.network_helpers import assert_close, assert_same_function, normal, output_and_gradients
 
 LENGTHS = np.array([3, 7, 1, 7, 5], "int32")
@@ -43,6 +44,7 @@ def stock_lstm(frames, length, merge, pooling):
 @pytest.mark.filterwarnings("ignore:.*does not support masking")
 @pytest.mark.parametrize(("merge", "pooling"), [("sum", "last"), ("concat", "mean"), ("concat", None), (None, "last")])
 def test_lstm_equals_keras(merge, pooling):
+    """By the kernel, and by the loop for exports (on TensorFlow) or the stock layers within (on JAX)."""
     fast = on_frames(PackedLSTM(4, merge=merge, pooling=pooling))
     stock = on_frames(lambda frames, length: stock_lstm(frames, length, merge, pooling))
     assert_same_function(fast, stock, {"x": normal(5, 9, 6), "length": LENGTHS})
@@ -64,7 +66,7 @@ def test_lstm_has_the_same_gradients_in_an_eager_loop():
     model, batch = on_frames(PackedLSTM(4)), {"x": normal(5, 9, 6), "length": LENGTHS}
     with tf.GradientTape() as tape:
         loss = ops.sum(model(batch) * (1 + np.cos(np.arange(20, dtype="float32"))).reshape(5, 4))
-    traced = output_and_gradients(model, batch)[1][1:]
+    traced = output_and_gradients(model, batch, training=True)[1][1:]
     for actual, expected in zip(tape.gradient(loss, model.trainable_variables), traced, strict=True):
         assert_close(actual, expected)
 
@@ -74,11 +76,11 @@ def test_lstm_without_lengths_reads_every_frame():
     assert_same_function(fast, stock, {"x": normal(3, 5, 6)})
 
 
-@pytest.mark.parametrize("pooling", ["last", "mean"])
-def test_padding_and_batch_mates_change_nothing(pooling):
+@pytest.mark.parametrize(("pooling", "training"), [("last", True), ("mean", True), ("mean", False)])
+def test_padding_and_batch_mates_change_nothing(pooling, training):
     model, frames = on_frames(PackedLSTM(4, pooling=pooling)), normal(5, 9, 6)
     frames[np.arange(9) >= LENGTHS[:, None]] = np.nan
-    together, gradients = output_and_gradients(model, {"x": frames, "length": LENGTHS})
+    together, gradients = output_and_gradients(model, {"x": frames, "length": LENGTHS}, training)
     assert all(np.isfinite(gradient).all() for gradient in gradients)
     for clip in (0, 2):
         alone = model.predict_on_batch({"x": frames[clip, None, : LENGTHS[clip]], "length": LENGTHS[clip, None]})
@@ -121,24 +123,39 @@ def test_branch_equals_convolution_and_global_pooling():
 
 
 @pytest.mark.skipif(keras.backend.backend() != "tensorflow", reason="these gradients are TensorFlow's alone")
-@pytest.mark.parametrize(
-    "make",
-    [
-        lambda: GroupedConv2D(6, 3, padding="same", activation="relu"),
-        lambda: GroupedConv2D(6, 3, groups=2, padding="same", activation="relu"),
-        lambda: PooledProjection(6),
-        lambda: PooledProjection(6, bands=2),
-    ],
-)
-def test_the_gradients_written_for_bfloat16_are_exact_in_float32(make, monkeypatch):
-    model, inputs = on((5, 3, 4), make()), {"x": normal(2, 5, 3, 4)}
-    model.set_weights([normal(*weight.shape) for weight in model.weights])
-    monkeypatch.setattr(rectified, "AVAILABLE", False)
-    automatic = keras.tree.flatten(output_and_gradients(model, inputs))
-    monkeypatch.setattr(rectified, "AVAILABLE", True)
-    monkeypatch.setattr(rectified, "pays_off", lambda x: True)
-    for actual, expected in zip(keras.tree.flatten(output_and_gradients(model, inputs)), automatic, strict=True):
-        assert_close(actual, expected)
+@pytest.mark.parametrize("groups", [1, 2])
+def test_the_gradient_written_for_bfloat16_is_exact_in_float32(groups, monkeypatch):
+    monkeypatch.setattr(convolution.GroupedConv2D, "_is_narrow_in_bfloat16", lambda self, x: True)
+    options = {"filters": 6, "kernel_size": 3, "groups": groups, "padding": "same", "activation": "relu"}
+    ours, stock = on((5, 3, 4), GroupedConv2D(**options)), on((5, 3, 4), layers.Conv2D(**options))
+    assert_same_function(ours, stock, {"x": normal(2, 5, 3, 4)})
+
+
+def test_bands_are_the_same_by_the_kernel_and_without_it():
+    model = on((5, 3, 4), PooledProjection(6, bands=2))
+    assert_same_function(model, model, {"x": normal(2, 5, 3, 4)})
+
+
+@pytest.mark.parametrize("shape", [(5, 4), (5, 3, 4)])
+def test_batch_norm_equals_keras_and_learns_nothing_from_an_empty_batch(shape):
+    ours, stock, x = BatchNormalization(), layers.BatchNormalization(momentum=0.9), 3 + 2 * normal(*shape)
+    assert_close(ours(x, training=True), stock(x, training=True))
+    assert ours(x[:0], training=True).shape == (0, *shape[1:])
+    for pair in zip(ours.get_weights(), stock.get_weights(), strict=True):
+        assert_close(*pair)
+
+
+@pytest.mark.parametrize("p", [1, 1.5, 40])
+def test_pyramid_equals_numpy_on_clips_of_any_length(p):
+    x, lengths = 100 * np.abs(normal(5, 9, 6)), np.array([8, 1, 2, 3, 5], "int32")
+    x[np.arange(9) >= lengths[:, None]] = np.nan
+    x[..., 0] = 0
+    pooled, gradients = output_and_gradients(on_frames(TemporalPyramid(p)), {"x": x, "length": lengths})
+    assert np.isfinite(gradients).all()
+    for clip, length, found in zip(x, lengths, pooled, strict=True):
+        fine = clip[:length].astype(float).repeat(4, axis=0)  # Now every cut falls between two rows.
+        parts = [(part, weight) for n, weight in ((1, 0.25), (2, 0.25), (4, 0.5)) for part in np.split(fine, n)]
+        assert_close(found, np.hstack([weight * np.mean(part**p, axis=0) ** (1 / p) for part, weight in parts]))
 
 
 def test_a_row_on_the_edge_of_two_bands_counts_half_in_each():
@@ -155,7 +172,9 @@ def test_self_attention_equals_keras_without_its_output_projection():
     keras_layer = layers.MultiHeadAttention(2, 4, use_bias=False, output_shape=8)
     keras_layer(x, x)
     keras_layer.set_weights([*(w.reshape(6, 2, 4) for w in fast.get_weights()), np.eye(8).reshape(2, 4, 8)])
-    assert_close(fast.predict_on_batch(x), keras_layer(x, x))
+    expected = keras_layer(x, x, return_attention_scores=True)
+    for pair in zip(fast.layers[-1](x, return_attention_scores=True), expected, strict=True):
+        assert_close(*pair)
 
 
 @pytest.mark.parametrize("attention", ["paper", "code"])
@@ -214,6 +233,6 @@ def test_long_sums_stay_accurate_in_bfloat16(make, x):
     keras.utils.set_random_seed(0)
     exact, mixed = on(x.shape[1:], make("float32")), on(x.shape[1:], make("mixed_bfloat16"))
     mixed.set_weights(exact.get_weights())
-    results = (keras.tree.flatten(output_and_gradients(model, {"x": x})) for model in (exact, mixed))
+    results = (keras.tree.flatten(output_and_gradients(model, {"x": x}, training=True)) for model in (exact, mixed))
     for expected, actual in zip(*results, strict=True):
         assert np.linalg.norm(actual - expected) < 0.08 * np.linalg.norm(expected)

@@ -5,11 +5,14 @@ Importing this package registers the layers, so that saved models load in safe m
 
 from ser_repro.models.acrnn import ACRNN
 from ser_repro.models.alexnet import AlexNet, AlexNetBackbone
+from ser_repro.models.assembly import freeze_trunk, reset_classifier
 from ser_repro.models.dcnn_dtpm import DCNNDTPM
+from ser_repro.models.fast import GroupedConv2D
 from ser_repro.models.layers.attention import AttentionFusion, AttentionPooling, SelfAttention
-from ser_repro.models.layers.convolution import GroupedConv2D, LocalResponseNormalization, PooledProjection
+from ser_repro.models.layers.convolution import LocalResponseNormalization, PooledProjection
 from ser_repro.models.layers.lstm import PackedLSTM
-from ser_repro.models.mha_crnn import MHACRNN, MHACRNNFusion
+from ser_repro.models.layers.pyramid import TemporalPyramid
+from ser_repro.models.mha_crnn import MHACRNN, MHACRNNFusion, attention_maps_model
 from ser_repro.models.mscrnn import MSCRNN, MSCRNNA, MSCRNNSA, stream_weights_model
 from ser_repro.models.msfcn import MSFCN
 from ser_repro.models.pcrn import PCRN
@@ -35,7 +38,11 @@ __all__ = [
     "PackedLSTM",
     "PooledProjection",
     "SelfAttention",
+    "TemporalPyramid",
     "VGGishBackbone",
     "WhisperEncoder",
+    "attention_maps_model",
+    "freeze_trunk",
+    "reset_classifier",
     "stream_weights_model",
 ]

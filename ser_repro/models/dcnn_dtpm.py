@@ -3,9 +3,10 @@
 import keras
 from keras import ops
 
-from ser_repro.models.alexnet import alexnet_dense, alexnet_maps
-from ser_repro.models.assembly import Start, Weights, assemble
+from ser_repro.models.alexnet import IMAGE_SHAPE, alexnet_dense, alexnet_maps, choose_trunk
+from ser_repro.models.assembly import classifier
 from ser_repro.models.layers.pyramid import GroupByClip, TemporalPyramid
+from ser_repro.models.starting_weights import StartingWeights, Weights
 
 
 def DCNNDTPM(
@@ -27,12 +28,19 @@ def DCNNDTPM(
         p: The power of the pyramid's Lp pooling. The paper learns it, in a way that is not known here.
 
     The other arguments are `AlexNet`'s.
+
+    >>> import numpy as np
+    >>> encoder = DCNNDTPM(weights=None, include_top=False)
+    >>> encoder.predict_on_batch({"segments": np.zeros((1, 2, 227, 227, 3)), "length": np.array([2])}).shape
+    (1, 28672)
     """
-    start = Start.of(weights, "alexnet")
-    segments = keras.Input((None, 227, 227, 3), name="segments")
+    starting = StartingWeights.read(weights, "alexnet")
+    segments = keras.Input((None, *IMAGE_SHAPE), name="segments")
     length = keras.Input((), dtype="int32", name="length")
-    images = ops.reshape(segments, (-1, 227, 227, 3))
-    x = alexnet_dense(alexnet_maps(images, trunk, start)[-1])
+    images = ops.reshape(segments, (-1, *IMAGE_SHAPE))
+    x = alexnet_dense(alexnet_maps(images, choose_trunk(trunk, starting))[-1])
     x = GroupByClip(name="by_clip")(x, segments)
     x = TemporalPyramid(p, name="pyramid")(x, length)
-    return assemble([segments, length], x, classes=classes, include_top=include_top, start=start, name=name)
+    if include_top:
+        x = classifier(x, classes)
+    return starting.load_into(keras.Model([segments, length], x, name=name))

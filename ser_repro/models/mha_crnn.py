@@ -1,13 +1,29 @@
-"""MHA-CRNN (Tu et al. 2023), alone and fused with openSMILE functionals."""
+"""MHA-CRNN (Tu et al. 2023), alone and fused with openSMILE functionals.
+
+MHA-CRNN at the paper's settings. Every convolution is 3x3 with a ReLU, and every pool is a 2x2 maximum.
+
+    Layer            What it is                                                  Output
+    log_mel          three seconds of log-mels                                   (298, 64)
+    conv1_pool       64 filters; pool                                            (149, 32, 64)
+    conv2_dropout    128 filters; pool; dropout of 0.25                          (75, 16, 128)
+    conv3_2_dropout  256 filters, twice; pool; dropout of 0.25                   (38, 8, 256)
+    conv4_2_pool     512 filters, twice; pool                                    (19, 4, 512)
+    steps            one vector for each step in time                            (19, 2048)
+    attention        self-attention with 8 heads of 512, side by side            (19, 4096)
+    lstm1            Bi-LSTM of 128 units, its two final outputs side by side    (256,)
+    dense            dense; ReLU                                                 (256,)
+    predictions      dense; softmax                                              (4,)
+"""
 
 import keras
 from keras import KerasTensor, layers
 
-from ser_repro.models.assembly import Start, Weights, assemble
+from ser_repro.models.assembly import classifier
 from ser_repro.models.layers.attention import SelfAttention
 from ser_repro.models.layers.lstm import PackedLSTM
 from ser_repro.models.options import check_choice, check_count
-from ser_repro.models.vggish import log_mel_input, vggish_map
+from ser_repro.models.starting_weights import StartingWeights, Weights
+from ser_repro.models.vggish import LOG_MEL_SHAPE, vggish_map
 
 
 def _encode(log_mel: KerasTensor, heads: int, head_size: int, attention_input: int, lstm_layers: int) -> KerasTensor:
@@ -22,10 +38,6 @@ def _encode(log_mel: KerasTensor, heads: int, head_size: int, attention_input: i
     for i in range(1, lstm_layers + 1):
         x = PackedLSTM(128, merge="concat", pooling="last" if i == lstm_layers else None, name=f"lstm{i}")(x)
     return x
-
-
-def _dense(x: KerasTensor) -> KerasTensor:
-    return layers.Dense(256, activation="relu", name="dense")(x)
 
 
 def MHACRNN(
@@ -50,11 +62,19 @@ def MHACRNN(
         attention_input: 2048 follows from the paper's layer table; 1024, as in its text, takes one more pool.
         lstm_layers: How many Bi-LSTMs to stack.
         name: The model's name.
+
+    >>> import numpy as np
+    >>> model = MHACRNN(weights=None, heads=2, head_size=16)
+    >>> attention_maps_model(model).predict_on_batch({"log_mel": np.zeros((1, 298, 64))}).shape
+    (1, 2, 19, 19)
     """
-    start, log_mel = Start.of(weights, "vggish"), log_mel_input()
+    starting = StartingWeights.read(weights, "vggish")
+    log_mel = keras.Input(LOG_MEL_SHAPE, name="log_mel")
     x = _encode(log_mel, heads, head_size, attention_input, lstm_layers)
-    x = _dense(x) if include_top else x
-    return assemble([log_mel], x, classes=classes, include_top=include_top, start=start, name=name)
+    if include_top:
+        x = layers.Dense(256, activation="relu", name="dense")(x)
+        x = classifier(x, classes)
+    return starting.load_into(keras.Model([log_mel], x, name=name))
 
 
 def MHACRNNFusion(
@@ -78,13 +98,34 @@ def MHACRNNFusion(
         join: Join them to the output of the "lstm", or to that of the "dense" layer, just before the softmax.
 
     The other arguments are `MHACRNN`'s.
+
+    >>> [x.shape for x in MHACRNNFusion(weights=None, heads=2, head_size=16, functionals=88).inputs]
+    [(None, 298, 64), (None, 88)]
     """
     check_count("functionals", functionals)
     check_choice("join", join, ("lstm", "dense"))
-    start = Start.of(weights, "vggish")
-    log_mel, statistics = inputs = [log_mel_input(), keras.Input((functionals,), name="functionals")]
+    starting = StartingWeights.read(weights, "vggish")
+    log_mel = keras.Input(LOG_MEL_SHAPE, name="log_mel")
+    statistics = keras.Input((functionals,), name="functionals")
     x = _encode(log_mel, heads, head_size, attention_input, lstm_layers)
-    x = _dense(x) if join == "dense" else x
-    x = layers.Concatenate(name="join")([x, layers.Dense(256, name="functionals_linear")(statistics)])
-    x = _dense(x) if join == "lstm" and include_top else x
-    return assemble(inputs, x, classes=classes, include_top=include_top, start=start, name=name)
+    if join == "dense":
+        x = layers.Dense(256, activation="relu", name="dense")(x)
+    projected = layers.Dense(256, name="functionals_linear")(statistics)
+    x = layers.Concatenate(name="join")([x, projected])
+    if include_top:
+        if join == "lstm":
+            x = layers.Dense(256, activation="relu", name="dense")(x)
+        x = classifier(x, classes)
+    return starting.load_into(keras.Model([log_mel, statistics], x, name=name))
+
+
+def attention_maps_model(model: keras.Model) -> keras.Model:
+    """A view of an `MHACRNN` or `MHACRNNFusion` that gives its attention maps, (batch, heads, 19, 19).
+
+    Row i of a map sums to 1, and says how much step i takes from each step. A step is 0.16 s.
+    """
+    attention = next((layer for layer in model.layers if isinstance(layer, SelfAttention)), None)
+    if attention is None:
+        raise ValueError(f"`model` must be an MHACRNN or an MHACRNNFusion. Received: {model.name}")
+    _, maps = attention(attention.input, return_attention_scores=True)
+    return keras.Model(model.input, maps, name=f"{model.name}_attention_maps")

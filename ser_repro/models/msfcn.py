@@ -3,21 +3,27 @@
 import keras
 from keras import KerasTensor, layers
 
-from ser_repro.models.alexnet import alexnet_maps, image_input
-from ser_repro.models.assembly import Start, Weights, assemble, batch_norm
+from ser_repro.models.alexnet import IMAGE_SHAPE, alexnet_maps, choose_trunk
+from ser_repro.models.assembly import classifier
 from ser_repro.models.layers.convolution import PooledProjection
+from ser_repro.models.layers.normalization import BatchNormalization
 from ser_repro.models.options import check_choice, check_count
+from ser_repro.models.starting_weights import StartingWeights, Weights
+from ser_repro.widths import BANDS, check_units
 
-FREQUENCY_BANDS = {"global": 1, "time": 8}
 
-
-def msfcn_vector(maps: list[KerasTensor], units: int, branch_pooling: str) -> KerasTensor:
-    """The normalised sum of one branch per map, `units` wide."""
-    check_choice("branch_pooling", branch_pooling, FREQUENCY_BANDS)
-    bands = FREQUENCY_BANDS[branch_pooling]
-    check_count("units", units, multiple_of=bands)
-    branches = [PooledProjection(units // bands, bands=bands, name=f"branch{i}")(x) for i, x in enumerate(maps, 1)]
-    return batch_norm(layers.Add(name="branch_sum")(branches), "branch_norm")
+def msfcn_stream(image: KerasTensor, trunk: str, units: int, branch_pooling: str) -> KerasTensor:
+    """AlexNet's convolutions with a branch after each pool, and the normalised sum of the branches, `units` wide."""
+    check_choice("branch_pooling", branch_pooling, BANDS)
+    check_count("units", units)
+    check_units(units, branch_pooling=branch_pooling)
+    bands = BANDS[branch_pooling]
+    branches = []
+    for i, pooled in enumerate(alexnet_maps(image, trunk), 1):
+        branch = PooledProjection(units // bands, bands=bands, name=f"branch{i}")  # 1x1 convolution, ReLU, average
+        branches.append(branch(pooled))
+    x = layers.Add(name="branch_sum")(branches)
+    return BatchNormalization(name="branch_norm")(x)
 
 
 def MSFCN(
@@ -39,7 +45,15 @@ def MSFCN(
             it averages `units / 8` filters within each of eight bands of rows.
 
     The other arguments are `AlexNet`'s.
+
+    >>> import numpy as np
+    >>> encoder = MSFCN(weights=None, include_top=False)
+    >>> encoder.predict_on_batch({"image": np.zeros((1, 227, 227, 3))}).shape
+    (1, 2048)
     """
-    start, image = Start.of(weights, "alexnet"), image_input()
-    x = msfcn_vector(alexnet_maps(image, trunk, start), units, branch_pooling)
-    return assemble([image], x, classes=classes, include_top=include_top, start=start, name=name)
+    starting = StartingWeights.read(weights, "alexnet")
+    image = keras.Input(IMAGE_SHAPE, name="image")
+    x = msfcn_stream(image, choose_trunk(trunk, starting), units, branch_pooling)
+    if include_top:
+        x = classifier(x, classes)
+    return starting.load_into(keras.Model([image], x, name=name))

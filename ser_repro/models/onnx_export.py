@@ -7,7 +7,8 @@ import keras
 import numpy as np
 
 from ser_repro.errors import InputError
-from ser_repro.models.layers.packing import exportable
+from ser_repro.models.fast import portable
+from ser_repro.models.tensors import Tensor
 from ser_repro.runtime import require
 from ser_repro.storage import write_bytes
 
@@ -44,7 +45,7 @@ def to_onnx(model: keras.Model, path: str | Path) -> None:
     large = {f"weight_{i}": weight for i, weight in enumerate(model.weights) if np.prod(weight.shape) > LARGE_WEIGHT}
 
     @tf.function(autograph=False)
-    def forward(*tensors: Any) -> dict[str, Any]:
+    def forward(*tensors: Tensor) -> dict[str, Tensor]:
         inputs, weights = tensors[: len(model.inputs)], tensors[len(model.inputs) :]
         with keras.StatelessScope(list(zip(large.values(), weights, strict=True))):
             outputs = model(keras.tree.pack_sequence_as(model.input, inputs))
@@ -53,7 +54,7 @@ def to_onnx(model: keras.Model, path: str | Path) -> None:
     signature = [
         tf.TensorSpec(x.shape, x.dtype, name) for name, x in [*((x.name, x) for x in model.inputs), *large.items()]
     ]
-    with exportable():
+    with portable():
         converted, _ = tf2onnx.convert.from_function(
             forward, signature, opset=OPSET, custom_op_handlers={"Erfc": (_erfc, [])}
         )

@@ -1,12 +1,14 @@
 """An approximation of PCRN (Jiang et al. 2019), whose layer widths are not public."""
 
 import keras
+from keras import layers
 
-from ser_repro.models.alexnet import alexnet_dense, alexnet_maps
-from ser_repro.models.assembly import Start, Weights, assemble, batch_norm
+from ser_repro.models.alexnet import alexnet_dense, alexnet_maps, choose_trunk
+from ser_repro.models.assembly import classifier
 from ser_repro.models.layers.lstm import PackedLSTM
-from ser_repro.models.mscrnn import POOLINGS, two_stream_inputs
-from ser_repro.models.options import check_choice
+from ser_repro.models.layers.normalization import BatchNormalization
+from ser_repro.models.mscrnn import choose_pooling, two_stream_inputs
+from ser_repro.models.starting_weights import StartingWeights, Weights
 
 
 def PCRN(
@@ -16,14 +18,20 @@ def PCRN(
     weights: Weights = "imagenet",
     trunk: str | None = None,
     units: int = 2048,
-    pooling: str = "last",
+    pooling: str | None = None,
     name: str = "pcrn",
 ) -> keras.Model:
-    """AlexNet through fc7 beside a one-way LSTM of `units`, concatenated. Inputs and arguments are `MSCRNN`'s."""
-    check_choice("pooling", pooling, POOLINGS)
-    start = Start.of(weights, "alexnet")
+    """AlexNet through fc7 beside a one-way LSTM of `units`, concatenated. Inputs and arguments are `MSCRNN`'s.
+
+    >>> PCRN(weights=None, units=64, include_top=False).output.shape  # fc7's 4096 values, then the LSTM's
+    (None, 4160)
+    """
+    starting = StartingWeights.read(weights, "alexnet")
     image, frames, length = inputs = two_stream_inputs()
-    temporal = PackedLSTM(units, merge=None, pooling=pooling, name="lstm")(frames, length)
-    spatial = alexnet_dense(alexnet_maps(image, trunk, start)[-1])
-    x = batch_norm(keras.layers.Concatenate(name="streams")([spatial, temporal]), "fusion_norm")
-    return assemble(inputs, x, classes=classes, include_top=include_top, start=start, name=name)
+    temporal = PackedLSTM(units, merge=None, pooling=choose_pooling(pooling, starting), name="lstm")(frames, length)
+    spatial = alexnet_dense(alexnet_maps(image, choose_trunk(trunk, starting))[-1])
+    x = layers.Concatenate(name="streams")([spatial, temporal])
+    x = BatchNormalization(name="fusion_norm")(x)
+    if include_top:
+        x = classifier(x, classes)
+    return starting.load_into(keras.Model(inputs, x, name=name))

@@ -1,33 +1,51 @@
 """The convolutions of VGGish (Hershey et al. 2017), as Tu et al. 2023 adapt them."""
 
+from typing import NamedTuple
+
 import keras
 from keras import KerasTensor, layers
 
-from ser_repro.models.assembly import Start, Weights
-from ser_repro.models.layers.convolution import GroupedConv2D
-from ser_repro.weights.layouts import CONV_KERNELS
-
-DROPOUT_AFTER_POOL = {"conv1": 0.0, "conv2": 0.25, "conv3_2": 0.25, "conv4_2": 0.0}
+from ser_repro.models import fast
+from ser_repro.models.starting_weights import StartingWeights, Weights
 
 
-def log_mel_input() -> KerasTensor:
-    """Three seconds of VGGish's log-mels, time first and unscaled."""
-    return keras.Input((298, 64), name="log_mel")
+class Block(NamedTuple):
+    """A 3x3 convolution with ReLU; then, if asked for, 2x2 max pooling and dropout."""
+
+    filters: int
+    pool: bool = False
+    dropout: float = 0.0
+
+
+TRUNK = {
+    "conv1": Block(filters=64, pool=True),
+    "conv2": Block(filters=128, pool=True, dropout=0.25),
+    "conv3_1": Block(filters=256),
+    "conv3_2": Block(filters=256, pool=True, dropout=0.25),
+    "conv4_1": Block(filters=512),
+    "conv4_2": Block(filters=512, pool=True),
+}
+LOG_MEL_SHAPE = (298, 64)  # three seconds of VGGish's log-mels, time first and unscaled
 
 
 def vggish_map(log_mel: KerasTensor) -> KerasTensor:
     """Six convolutions and four pools: (298, 64) to (19, 4, 512)."""
-    x = layers.Reshape((*log_mel.shape[1:], 1), name="channel")(log_mel)
-    for name, (size, _, _, filters) in CONV_KERNELS["vggish"].items():
-        x = GroupedConv2D(filters, size, padding="same", activation="relu", name=name)(x)
-        if name in DROPOUT_AFTER_POOL:
+    x = layers.Reshape((*LOG_MEL_SHAPE, 1), name="channel")(log_mel)
+    for name, (filters, pool, dropout) in TRUNK.items():
+        x = fast.Conv2D(filters, 3, padding="same", activation="relu", name=name)(x)
+        if pool:
             x = layers.MaxPooling2D(2, padding="same", name=f"{name}_pool")(x)
-        if DROPOUT_AFTER_POOL.get(name):
-            x = layers.Dropout(DROPOUT_AFTER_POOL[name], name=f"{name}_dropout")(x)
+        if dropout:
+            x = layers.Dropout(dropout, name=f"{name}_dropout")(x)
     return x
 
 
 def VGGishBackbone(*, weights: Weights = "audioset", name: str = "vggish_backbone") -> keras.Model:
-    """VGGish without its dense layers: "log_mel" (298, 64) to a map of (19, 4, 512)."""
-    start, log_mel = Start.of(weights, "vggish"), log_mel_input()
-    return start.load_into(keras.Model([log_mel], vggish_map(log_mel), name=name))
+    """VGGish without its dense layers: "log_mel" (298, 64) to a map. The arguments are `MHACRNN`'s.
+
+    >>> VGGishBackbone(weights=None).output.shape
+    (None, 19, 4, 512)
+    """
+    starting = StartingWeights.read(weights, "vggish")
+    log_mel = keras.Input(LOG_MEL_SHAPE, name="log_mel")
+    return starting.load_into(keras.Model([log_mel], vggish_map(log_mel), name=name))

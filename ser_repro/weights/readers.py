@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ser_repro.errors import InputError
+from ser_repro.runtime import load_keras
 from ser_repro.weights.layouts import CONV_KERNELS, DENSE_KERNELS, Tensors, variant_of
 
 TORCHVISION_LAYERS = {
@@ -52,6 +53,7 @@ def _read_safetensors(path: Path) -> Tensors:
 
 
 def _read_checkpoint(path: Path) -> Tensors:
+    load_keras()  # before TensorFlow starts, so that it does not take all of a GPU's memory
     import tensorflow as tf
 
     reader = tf.train.load_checkpoint(str(path))

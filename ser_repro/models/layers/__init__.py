@@ -1,1 +1,1 @@
-"""The layers that Keras lacks, and faster equals of some that it has."""
+"""The layers that Keras lacks. Each says in plain operations what it computes."""

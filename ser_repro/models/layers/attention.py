@@ -6,15 +6,16 @@ import keras
 from keras import ops
 
 from ser_repro.models.options import check_choice, check_count
+from ser_repro.models.tensors import Config, Shape, Tensor
 
 
-def _dot_product_weights(query: Any, key: Any) -> Any:
+def _dot_product_weights(query: Tensor, key: Tensor) -> Tensor:
     """Scaled dot-product weights in float32, (batch, heads, steps, steps), from two (batch, heads, steps, size)."""
-    scores = ops.cast(ops.matmul(query, ops.swapaxes(key, 2, 3)), "float32")
-    return ops.softmax(scores * query.shape[-1] ** -0.5)
+    scores = ops.matmul(query * query.shape[-1] ** -0.5, ops.swapaxes(key, 2, 3))
+    return ops.softmax(ops.cast(scores, "float32"))
 
 
-def _project(x: Any, kernel: Any, heads: int) -> Any:
+def _project(x: Tensor, kernel: Tensor, heads: int) -> Tensor:
     """(batch, steps, width) through a (width, heads * size) kernel, to (batch, heads, steps, size)."""
     projected = ops.matmul(ops.reshape(x, (-1, x.shape[-1])), kernel)
     return ops.swapaxes(ops.reshape(projected, (-1, ops.shape(x)[1], heads, kernel.shape[-1] // heads)), 1, 2)
@@ -24,7 +25,8 @@ def _project(x: Any, kernel: Any, heads: int) -> Any:
 class SelfAttention(keras.layers.Layer):
     """Multi-head scaled dot-product self-attention without biases or an output projection.
 
-    (batch, steps, width) becomes (batch, steps, heads * head_size).
+    (batch, steps, width) becomes (batch, steps, heads * head_size). As with Keras's `MultiHeadAttention`, a call with
+    `return_attention_scores=True` also gives the weights, (batch, heads, steps, steps).
     """
 
     def __init__(self, heads: int, head_size: int, **kwargs: Any) -> None:
@@ -33,19 +35,18 @@ class SelfAttention(keras.layers.Layer):
         check_count("head_size", head_size)
         self.heads, self.head_size = heads, head_size
 
-    def build(self, input_shape: tuple) -> None:
+    def build(self, input_shape: Shape) -> None:
         shape = (input_shape[-1], self.heads * self.head_size)
         self.query, self.key, self.value = (self.add_weight(shape=shape, name=n) for n in ("query", "key", "value"))
 
-    def call(self, x: Any) -> Any:
+    def call(self, x: Tensor, return_attention_scores: bool = False) -> Tensor:
         query, key, value = (_project(x, kernel, self.heads) for kernel in (self.query, self.key, self.value))
-        attended = ops.matmul(ops.cast(_dot_product_weights(query, key), self.compute_dtype), value)
-        return ops.reshape(ops.swapaxes(attended, 1, 2), (-1, ops.shape(x)[1], self.heads * self.head_size))
+        weights = _dot_product_weights(query, key)
+        attended = ops.matmul(ops.cast(weights, self.compute_dtype), value)
+        joined = ops.reshape(ops.swapaxes(attended, 1, 2), (-1, ops.shape(x)[1], self.heads * self.head_size))
+        return (joined, weights) if return_attention_scores else joined
 
-    def compute_output_shape(self, input_shape: tuple) -> tuple:
-        return (*input_shape[:2], self.heads * self.head_size)
-
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Config:
         return super().get_config() | {"heads": self.heads, "head_size": self.head_size}
 
 
@@ -64,8 +65,8 @@ class AttentionPooling(keras.layers.Layer):
         check_choice("attention", attention, ("paper", "code"))
         self.attention = attention
 
-    def build(self, input_shape: tuple) -> None:
-        def weight(name: str, *shape: int) -> Any:
+    def build(self, input_shape: Shape) -> None:
+        def weight(name: str, *shape: int) -> keras.Variable:
             start = keras.initializers.RandomNormal(stddev=0.1) if self.attention == "code" else "glorot_uniform"
             return self.add_weight(shape=shape, initializer=start, autocast=False, name=name)
 
@@ -73,7 +74,7 @@ class AttentionPooling(keras.layers.Layer):
         if self.attention == "code":
             self.bias, self.scale = weight("bias", 1), weight("scale", 1)
 
-    def call(self, x: Any) -> tuple[Any, Any]:
+    def call(self, x: Tensor) -> tuple[Tensor, Tensor]:
         x = ops.cast(x, "float32")
         scores = ops.matmul(x, self.kernel)
         if self.attention == "code":
@@ -81,7 +82,7 @@ class AttentionPooling(keras.layers.Layer):
         weights = ops.softmax(scores[..., 0])
         return ops.cast(ops.sum(weights[..., None] * x, axis=1), self.compute_dtype), weights
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Config:
         return super().get_config() | {"attention": self.attention}
 
 
@@ -119,12 +120,12 @@ class AttentionFusion(keras.layers.Layer):
         self.heads, self.attention_size, self.attention = heads, attention_size, attention
         self.dropout = keras.layers.Dropout(dropout, dtype=self.dtype_policy, name="dropout")
 
-    def build(self, input_shape: tuple) -> None:
-        def weight(name: str, fans: tuple[int, int], shape: tuple[int, ...]) -> Any:
+    def build(self, input_shape: Shape) -> None:
+        def weight(name: str, fans: tuple[int, int], shape: tuple[int, ...]) -> keras.Variable:
             limit = (6 / sum(fans)) ** 0.5  # Glorot's, for each head on its own.
             return self.add_weight(shape=shape, initializer=keras.initializers.RandomUniform(-limit, limit), name=name)
 
-        def projection(name: str, size: int) -> Any:
+        def projection(name: str, size: int) -> keras.Variable:
             return weight(name, (width, size), (width, self.heads * size))
 
         width, size = input_shape[-1], self.attention_size
@@ -136,7 +137,7 @@ class AttentionFusion(keras.layers.Layer):
             self.hidden = projection("hidden", size)
             self.score = weight("score", (size, scores), (self.heads, size, scores))
 
-    def call(self, x: Any, training: bool = False) -> tuple[Any, Any]:
+    def call(self, x: Tensor, training: bool = False) -> tuple[Tensor, Tensor]:
         if self.attention == "qkv":
             query, key, value = (_project(x, kernel, self.heads) for kernel in (self.query, self.key, self.value))
             weights = _dot_product_weights(query, key)
@@ -150,6 +151,6 @@ class AttentionFusion(keras.layers.Layer):
         summed = ops.sum(ops.cast(self.dropout(weighted, training=training), "float32"), axis=1)
         return x + ops.cast(summed, self.compute_dtype), shares / ops.sum(shares, axis=1, keepdims=True)
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> Config:
         options = {"heads": self.heads, "attention_size": self.attention_size, "attention": self.attention}
         return super().get_config() | options | {"dropout": self.dropout.rate}

@@ -1,0 +1,50 @@
+"""Keras's `Conv2D`, faster on a CPU."""
+
+from typing import Any
+
+import keras
+from keras import ops
+
+from ser_repro.models.fast.bias import add_conv_bias
+from ser_repro.models.fast.choice import kernels_pay, on_gpu
+from ser_repro.models.fast.gradients import rectified_conv
+from ser_repro.models.options import check_choice
+from ser_repro.models.tensors import Tensor
+
+WIDEST_NARROW_MAP = 16  # on wider ones, the stock bfloat16 kernel is as fast as `rectified_conv`
+
+
+@keras.saving.register_keras_serializable("ser_repro")
+class GroupedConv2D(keras.layers.Conv2D):
+    """`Conv2D` with channels last. On a GPU it is Keras's own, and on a CPU one plain convolution per group.
+
+    Keras sends a grouped convolution through XLA, which is slow on a CPU, and its ONNX graph is invalid. With any
+    number of groups, the bias's gradient stays accurate in bfloat16.
+    """
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        check_choice("data_format", self.data_format, ("channels_last",))
+
+    def call(self, inputs: Tensor, training: bool = False) -> Tensor:
+        if on_gpu():
+            return super().call(inputs)
+        groups, kernels = self._split(inputs), self._split(self.kernel)
+        if kernels_pay(inputs, training) and self._is_narrow_in_bfloat16(inputs):
+            return self._join(list(map(rectified_conv, groups, kernels, self._split(self.bias))))
+        groups = list(map(self.convolution_op, groups, kernels))
+        if self.use_bias:
+            groups = list(map(add_conv_bias, groups, self._split(self.bias)))
+        return self.activation(self._join(groups))
+
+    def _is_narrow_in_bfloat16(self, x: Tensor) -> bool:
+        form = (self.kernel_size, self.strides, self.dilation_rate, self.padding, self.activation, self.use_bias)
+        usual = form == ((3, 3), (1, 1), (1, 1), "same", keras.activations.relu, True)
+        narrow = None not in x.shape[1:] and x.shape[2] <= WIDEST_NARROW_MAP
+        return usual and narrow and self.compute_dtype == "bfloat16"
+
+    def _split(self, x: Tensor) -> list[Tensor]:
+        return ops.split(x, self.groups, axis=-1) if self.groups > 1 else [ops.convert_to_tensor(x)]
+
+    def _join(self, groups: list[Tensor]) -> Tensor:
+        return ops.concatenate(groups, axis=-1) if self.groups > 1 else groups[0]
