@@ -3,6 +3,7 @@ import shutil
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 import soundfile
 
@@ -85,19 +86,44 @@ def test_files_and_arrays_agree(saved, demo):
         model.predict(clip.samples())
 
 
-def test_a_long_recording_gets_a_timeline_in_bounded_memory(saved, demo, tmp_path):
-    angry, sad = (np.concatenate([c.samples() for c in demo.clips if c.label == x]) for x in ("anger", "sadness"))
-    talk = np.concatenate([angry[: 30 * 16_000], np.zeros(9 * 16_000), sad[: 30 * 16_000]])
+def test_one_waveform_in_any_container_gets_one_answer(saved, demo):
+    class Tensor:
+        """As those of TensorFlow, PyTorch and JAX: it converts to an array, and it can be iterated."""
+
+        def __array__(self, dtype=None, copy=None):
+            return wave
+
+        def __iter__(self):
+            return iter(wave)
+
+    model, path, wave = ser_repro.load(saved), demo.clips[5].path, demo.clips[5].samples()
+    expected = model.predict(path)[0].probabilities
+    for source in (Tensor(), pd.Series(wave), wave.tolist(), tuple(wave), np.stack([wave, wave], 1).tolist()):
+        assert [answer.probabilities for answer in model.predict(source, rate=16_000)] == [expected]
+    for source in ((16_000, (wave * 32768).astype(np.int16)), {"array": wave, "sampling_rate": 16_000}):
+        assert [answer.probabilities for answer in model.predict(source)] == [expected]
+    for several in (pd.Series([path, path]), np.array([path, path]), [wave.tolist(), (16_000, wave)]):
+        assert [answer.probabilities for answer in model.predict(several, rate=16_000)] == [expected] * 2
+    for wrong in (b"RIFF", None, 3.5):
+        with pytest.raises(InputError, match="files, folders and arrays"):
+            model.predict(wrong, rate=16_000)
+
+
+def test_a_conversation_gets_a_row_for_each_turn_in_bounded_memory(saved, demo, tmp_path):
+    turns = [demo.clips[index] for index in np.random.default_rng(0).permutation(len(demo.clips))[:28]]
+    parts = [np.pad(turn.samples(), (16_000, 0)) for turn in turns]
+    talk = np.concatenate(parts)
     soundfile.write(tmp_path / "talk.wav", talk, 16_000)
     assert call("predict", saved, tmp_path / "talk.wav", "--out", tmp_path / "x.csv") == 0
     timeline = rows_of(tmp_path / "x-timelines" / "talk.wav.csv")
-    assert [row["predicted"] for row in timeline] == ["anger"] * 10 + ["sadness"] * 10
-    assert (timeline[10]["start"], timeline[-1]["end"]) == ("39.00", "69.00")
-    assert (tmp_path / "x-timelines" / "talk.wav.png").stat().st_size and float(
-        rows_of(tmp_path / "x.csv")[0]["p_anger"]
-    ) < 0.6
+    assert [row["predicted"] for row in timeline] == [turn.label for turn in turns]
+    ends = np.cumsum([len(part) for part in parts]) / 16_000
+    assert [float(row["end"]) for row in timeline] == pytest.approx(ends, abs=0.2)
+    assert [float(row["start"]) for row in timeline] == pytest.approx(ends - [t.seconds for t in turns], abs=0.2)
+    assert (tmp_path / "x-timelines" / "talk.wav.png").stat().st_size
+    assert len(ser_repro.load(saved).predict(np.concatenate(parts[:2]), rate=16_000)[0].timeline) == 2
     peaks, model = [], ser_repro.load(saved)
-    for repeats in (2, 8):
+    for repeats in (6, 18):
         soundfile.write(tmp_path / "long.wav", np.tile(talk, repeats), 16_000)
         tracemalloc.start()
         model.predict(tmp_path / "long.wav")
@@ -117,6 +143,16 @@ def test_long_clips_of_a_corpus_are_heard_as_predict_hears_them(demo, tmp_path):
     np.testing.assert_allclose(model.probabilities(clips), [list(p.probabilities.values()) for p in predictions])
 
 
+@pytest.mark.parametrize("out", [".", "../file/model"])
+def test_a_place_that_cannot_take_a_model_is_refused_before_training(out, tmp_path, monkeypatch, capsys):
+    (tmp_path / "file").touch()
+    (tmp_path / "here").mkdir()
+    monkeypatch.chdir(tmp_path / "here")
+    monkeypatch.setattr("ser_repro.methods.Method.fit", None)
+    assert call("train", "demo", *QUICK_SVM, "--out", out) == 2
+    assert len(capsys.readouterr().err.splitlines()) == 1 and (tmp_path / "here").is_dir()
+
+
 def test_nothing_is_overwritten_unasked(saved, demo, tmp_path, capsys):
     folder = shutil.copytree(saved, tmp_path / "model")
     assert call("train", "demo", *QUICK_SVM, "--out", folder) == 2 and "--overwrite" in capsys.readouterr().err
@@ -132,7 +168,7 @@ def test_nothing_is_overwritten_unasked(saved, demo, tmp_path, capsys):
     [
         ("arrays.safetensors", b"mean", b"meat", "arrays.safetensors is missing or damaged"),
         ("model.json", b"anger", b"angst", "model.json is damaged"),
-        ("model.json", b'"format": 1', b'"format": 2', "upgrade ser_repro"),
+        ("model.json", b'"format": 2', b'"format": 3', "upgrade ser_repro"),
     ],
 )
 def test_a_damaged_or_newer_model_is_named(saved, tmp_path, name, old, new, message):

@@ -23,7 +23,7 @@ GAIN_FRAMES = 31  # Silero hears each frame scaled by the peak within this dista
 POSSIBLE, LIKELY, CERTAIN = 0.2, 0.5, 0.95
 LIKELY_FRAMES = 3  # a run needs this many frames that are LIKELY
 SLOWING = 1.4  # brings a shriek down to the pitch of a voice that Silero knows
-STEADY = 0.93  # notes and hum have a higher cosine than this between the spectra of neighbouring frames
+SAME_SPECTRUM = 0.97  # the cosine above which two spectra count as the same
 ABOVE_FLOOR = 3.0  # 10 dB
 
 
@@ -65,10 +65,18 @@ def _run_silero_slowed(frames: np.ndarray) -> np.ndarray:
     return np.asarray(np.interp(np.arange(len(frames)) * SLOWING, np.arange(len(slowed)), slowed))
 
 
-def _is_steady(frames: np.ndarray) -> bool:
-    spectra = np.abs(np.fft.rfft(frames * np.hanning(FRAME_SAMPLES)))
+def _changing_share(frames: np.ndarray) -> float:
+    """The share of steps at which the spectrum of two frames changes. Notes and hum seldom do."""
+    spectra = np.abs(np.fft.rfft(np.hstack([frames[:-1], frames[1:]]) * np.hanning(2 * FRAME_SAMPLES)))
     spectra /= np.linalg.norm(spectra, axis=1, keepdims=True) + 1e-12
-    return bool(np.median(np.sum(spectra[1:] * spectra[:-1], axis=1)) > STEADY)
+    return float(np.mean(np.sum(spectra[1:] * spectra[:-1], axis=1) < SAME_SPECTRUM))
+
+
+def _is_speech(probabilities: np.ndarray, frames: np.ndarray) -> bool:
+    """Silero takes some hum and some notes for speech, so the less sure it is, the more the sound must change."""
+    if np.sum(probabilities > LIKELY) < LIKELY_FRAMES:
+        return False
+    return _changing_share(frames) > (0.1 if probabilities.max() > CERTAIN else 0.5)
 
 
 def silero(samples: np.ndarray) -> np.ndarray:
@@ -82,9 +90,8 @@ def silero(samples: np.ndarray) -> np.ndarray:
         probabilities = np.maximum(probabilities, _run_silero_slowed(frames))
     speech = np.zeros(len(frames))
     for start, stop in runs(probabilities > POSSIBLE):
-        run = probabilities[start:stop]
-        if np.sum(run > LIKELY) >= LIKELY_FRAMES and (run.max() > CERTAIN or not _is_steady(frames[start:stop])):
-            speech[start:stop] = run
+        if _is_speech(probabilities[start:stop], frames[start:stop]):
+            speech[start:stop] = probabilities[start:stop]
     return speech
 
 

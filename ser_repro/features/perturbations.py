@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from ser_repro.audio import FULL_SCALE, MIN_SECONDS, RATE
+from ser_repro.audio import FULL_SCALE, RATE
 from ser_repro.features.sounds import Sound, derived_digest
 from ser_repro.storage import seed_from
 
 REVISION = 1  # raise it when a copy sounds otherwise
 COPIES = 3
 SPEED_CHANGE = (0.04, 0.14)
+MARGIN_SECONDS = (0.01, 0.15)  # added on each side, as a detector's cuts vary; noise and echo fill them
 NOISE_DECIBELS = (8.0, 28.0)  # below the speech
 REVERBERATION_SECONDS = (0.15, 0.9)  # until the echo is 60 dB down
 ECHO_DECIBELS = (-6.0, 10.0)  # below the direct sound
@@ -96,9 +97,9 @@ def perturb(samples: np.ndarray, copy: int) -> np.ndarray:
     """Copy 0, 1 or 2 of a clip, at its loudness. The samples seed it, so every fold finds its features in the cache."""
     random = np.random.default_rng(seed_from(hashlib.sha256(samples.tobytes()).hexdigest(), copy))
     direction, changes = RECIPES[copy]
-    direction = direction or random.choice([-1, 1])
+    direction = direction or int(random.choice([-1, 1]))
     changed = change_speed(samples, 1 + direction * random.uniform(*SPEED_CHANGE))
-    changed = np.pad(changed, (0, max(0, round(MIN_SECONDS * RATE) - len(changed))))
+    changed = np.pad(changed, (random.uniform(*MARGIN_SECONDS, size=2) * RATE).astype(int))
     for change, probability in changes:
         if random.random() < probability:
             changed = change(changed, random)
@@ -108,7 +109,7 @@ def perturb(samples: np.ndarray, copy: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Perturbed:
-    """One perturbed copy of a sound. Its `seconds` are the original's, which differ by the change of speed."""
+    """One perturbed copy of a sound. Its `seconds` are the original's, which differ a little."""
 
     source: Sound
     copy: int

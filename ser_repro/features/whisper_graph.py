@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import islice
+from math import ceil
 from typing import Literal
 
 import numpy as np
@@ -21,7 +22,7 @@ LARGEST_WEIGHT = 64
 MOST_BYTES = 2_000_000_000  # of one ONNX file
 
 Pooling = Literal["means", "means-deviations"]
-Blocks = Literal["all", "lower"]
+Blocks = Literal["all", "middle"]
 Steps = Literal["all", "halved"]
 Precision = Literal["float32", "int8"]
 
@@ -122,9 +123,9 @@ def encoder_graph(
     encoder: Encoder, name: str, *, pooling: Pooling, blocks: Blocks, steps: Steps, precision: Precision
 ) -> bytes:
     """From `(1, samples)` to `(1, features)`. The settings are explained in `ser_repro.methods.Whisper`."""
-    kept = encoder.layers if blocks == "all" else -(-encoder.layers * 7 // 12)
-    halved_before = -(-encoder.layers // 6) if steps == "halved" else None
-    if precision == "float32" and kept * 12 * encoder.width**2 * 4 > MOST_BYTES:
+    lowest = ceil(encoder.layers / 6)
+    start, stop = (0, encoder.layers) if blocks == "all" else (lowest, ceil(encoder.layers * 7 / 12))
+    if precision == "float32" and stop * 12 * encoder.width**2 * 4 > MOST_BYTES:
         raise InputError("This encoder has over 2 GB of float32 weights, which one ONNX file cannot hold; use int8.")
     op = Graph(name)
     with safe_open(encoder.path, "np") as file:
@@ -134,8 +135,8 @@ def encoder_graph(
             file.get_tensor,
             blocks=encoder.layers,
             heads=encoder.heads,
-            before_block=lambda index, x: _halved(op, x) if index == halved_before else x,
+            before_block=lambda index, x: _halved(op, x) if index == lowest and steps == "halved" else x,
         )
-        statistics = [each for x in islice(outputs, kept) for each in _pooled(op, x, pooling)]
+        statistics = [each for x in islice(outputs, min(start, stop - 1), stop) for each in _pooled(op, x, pooling)]
     vector = op("ReduceMean", op("Concat", *statistics, axis=2), [0], keepdims=0)
     return bytes(op.model("samples", vector).SerializeToString())

@@ -44,7 +44,9 @@ class Whisper(Method):
     detector: Detector = extra("none", default="auto")
     weights: str = "small"  # a size or a folder; once resolved, the encoder's digest
     pooling: Pooling = extra("means", default="means-deviations")  # of each block's output, over time
-    blocks: Blocks = extra("all", default="lower")  # 7 of 12; the upper ones serve the words more than the voice
+    blocks: Blocks = extra(
+        "all", default="middle"
+    )  # 3 to 7 of 12, which say most about emotion; later ones are not run
     steps: Steps = extra("all", default="halved")  # after 2 blocks of 12, each two neighbouring steps become one
     encoder_precision: Precision = extra("float32", default="int8")
     encoder: Path | None = hidden(None)

@@ -21,7 +21,7 @@ Source: TypeAlias = str | os.PathLike[str] | ArrayLike | tuple[int, ArrayLike] |
 class Samples:
     """An array, a tensor, a Series or a list of numbers, with its rate."""
 
-    values: object
+    values: ArrayLike
     rate: float
 
 
