@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+import soundfile
 
 import ser_repro
 from ser_repro import InputError
@@ -15,7 +17,7 @@ from ser_repro.methods import Whisper
 from ser_repro.methods.whisper import LAYER_MEANS
 from ser_repro.weights.whisper import SIZES, resolve_encoder
 from tests.data.make_whisper_reference import COLUMNS, STEPS, sweep
-from tests.helpers import python
+from tests.helpers import ROOT, python
 
 REFERENCE = json.loads((Path(__file__).parent / "data" / "whisper_reference.json").read_text())
 
@@ -74,7 +76,7 @@ def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("whisper")
     code = """
 import sys, ser_repro
-ser_repro.train("demo", weights="tiny", out=sys.argv[1] + "/model").export(sys.argv[1] + "/export")
+ser_repro.train("demo", weights="tiny", out=sys.argv[1] + "/model").export(sys.argv[1] + "/model-onnx")
 ser_repro.evaluate("demo", weights="tiny", folds=[1], out=sys.argv[1] + "/run")
 assert not {"keras", "tensorflow", "jax", "torch"} & set(sys.modules)
 """
@@ -96,11 +98,19 @@ def test_level_rate_channels_and_room_tone_keep_the_label(trained, demo):
 
 def test_model_onnx_runs_alone_and_answers_as_the_model_does(trained, demo):
     model = ser_repro.load(trained / "model")
-    session = onnxruntime.InferenceSession((trained / "export" / "model.onnx").read_bytes())
+    session = onnxruntime.InferenceSession((trained / "model-onnx" / "model.onnx").read_bytes())
     assert json.loads(session.get_modelmeta().custom_metadata_map["labels"]) == list(model.labels)
     waves = [clip.samples() / 7 for clip in demo.clips[::32]] + [sweep()[:1600], np.resize(sweep(), 33 * 16_000)]
     found = [session.run(["probabilities"], {"waveform": wave[None]})[0][0] for wave in waves]
     np.testing.assert_allclose(found, model.classify([Waveform(wave) for wave in waves]), atol=1e-4)
+
+
+def test_the_documented_program_needs_nothing_of_this_package(trained, demo):
+    soundfile.write(trained / "clip.wav", np.pad(demo.clips[0].samples(), 1600), 16_000)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/export.md").read_text(encoding="utf-8"), re.DOTALL)
+    start = f"import os, sys; os.chdir({str(trained)!r}); sys.modules['ser_repro'] = None"
+    lines = python("-c", "\n".join([start, *blocks])).splitlines()
+    assert [demo.clips[0].label in line for line in lines] == [True, True]
 
 
 def test_a_saved_graph_refuses_other_settings(trained):
