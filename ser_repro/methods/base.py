@@ -166,12 +166,16 @@ class Method(ABC):
         """The sounds after the method's gain policy."""
         return [Levelled(sound) for sound in sounds] if self.level == "normalised" else list(sounds)
 
-    def fill_cache(self, clips: Sequence[Clip]) -> None:
-        """Extract features ahead of `fit`. Fixed windows, mixes and copies depend on the fold and are left."""
-        short = [clip for clip in clips if clip.seconds <= WHOLE_CLIP_SECONDS]
-        groups = pieces(short, self.suited_to(clips).detector, WHOLE_CLIP_SECONDS)
-        for front_end in self.front_ends().values():
-            extract(front_end, self.heard([piece for group in groups for piece in group]))
+    def fill_cache(self, train: Sequence[Clip], test: Sequence[Clip] = ()) -> None:
+        """Extract features ahead of `fit`. Fixed windows and mixes depend on the fold and are left."""
+        detector = self.suited_to(train).detector
+        for clips, copied in ((train, True), (test, False)):
+            short = [clip for clip in clips if clip.seconds <= WHOLE_CLIP_SECONDS]
+            sounds = [piece for group in pieces(short, detector, WHOLE_CLIP_SECONDS) for piece in group]
+            if copied:
+                sounds += self._copies(sounds).values()
+            for front_end in self.front_ends().values():
+                extract(front_end, self.heard(sounds))
 
     def features(self, sounds: Sequence[Sound]) -> Features:
         """Each sound's features, by front end."""
@@ -180,20 +184,19 @@ class Method(ABC):
             found = {name: per_speaker(values, [sound.speaker for sound in sounds]) for name, values in found.items()}
         return Lazy(len(sounds), lambda index: {name: values[index] for name, values in found.items()})
 
-    def _copied(self, sounds: Sequence[Sound]) -> list[int]:
-        """For each perturbed copy, the number of its original. Digests choose, so that folds share their copies."""
+    def _copies(self, sounds: Sequence[Sound]) -> dict[tuple[int, int], Sound]:
+        """The perturbed copies, by the number of their original and their own. Digests choose, so folds share them."""
         if self.augment != "perturb":
-            return []
+            return {}
         by_digest = sorted(range(len(sounds)), key=lambda index: sounds[index].digest or "")
         chosen = by_digest if self.speaker_normalisation else by_digest[:MOST_PERTURBED]
-        return [index for index in sorted(chosen) for _ in range(COPIES)]
+        return {(index, copy): Perturbed(sounds[index], copy) for index in sorted(chosen) for copy in range(COPIES)}
 
     def augmented(self, sounds: Sequence[Sound], labels: Sequence[str], seed: int) -> tuple[list[Sound], list[str]]:
         """The training sounds followed by those made from them, and the labels of both."""
         if self.augment in ("none", "perturb"):
-            originals = self._copied(sounds)
-            copies = [Perturbed(sounds[index], place % COPIES) for place, index in enumerate(originals)]
-            return [*sounds, *copies], [*labels, *(labels[index] for index in originals)]
+            copies = self._copies(sounds)
+            return [*sounds, *copies.values()], [*labels, *(labels[index] for index, _ in copies)]
         mixes, mix_labels = draw_mixes(self.heard(sounds), labels, alpha=self.alpha, seed=seed_from("mixes", seed))
         made: list[Sound] = [mix if self.augment == "mix-wav" else mix.first for mix in mixes]
         return [*sounds, *made], [*labels, *mix_labels]
@@ -208,7 +211,7 @@ class Method(ABC):
         names = [clip.label for clip in sources]
         originals = []
         if augment_seed is not None:
-            originals = self._copied(sounds)
+            originals = [index for index, _ in self._copies(sounds)]
             sounds, names = self.augmented(sounds, names, augment_seed)
         return Labelled(
             features=self.features(sounds),
