@@ -8,13 +8,13 @@ import time
 from dataclasses import replace
 
 import baseline
+from ser_repro.methods.batches import Batches
 
 from ser_repro import load_corpus
 from ser_repro.corpora import Clip
 from ser_repro.evaluation.splits import make_folds
 from ser_repro.features.labelled import Labelled
 from ser_repro.methods import MhaCrnn, MscrnnA, Msfcn, Network
-from ser_repro.methods.batches import Batches
 from ser_repro.methods.network import Trained
 from ser_repro.runtime import load_keras
 from ser_repro.training.task import Task

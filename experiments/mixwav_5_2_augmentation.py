@@ -13,7 +13,11 @@ EXPERIMENT = Experiment(
     title="Mix-wav, section 5.2: with and without augmentation",
     paper="mixwav",
     split="cv5",
-    arms=[MhaCrnn(), Arm("no-mix-wav", MhaCrnn(augment="none")), Arm("oversampling", MhaCrnn(augment="oversample"))],
+    arms=[
+        Arm("mha-crnn", MhaCrnn(), title="Mix-wav"),
+        Arm("no-mix-wav", MhaCrnn(augment="none"), title="No Mix-wav", in_paper=True),
+        Arm("oversampling", MhaCrnn(augment="oversample"), title="Repeated clips"),
+    ],
     figures=[
         Figure("fig4", "folds", "Figure 4: test UA in each fold"),
         Figure("fig5", "confusion", "Figure 5: confusion with and without Mix-wav", ["mha-crnn", "no-mix-wav"]),

@@ -5,36 +5,54 @@ the others rank within each fold's training clips.
 """
 
 from ser_repro.cli import run_script
+from ser_repro.features.smile import FeatureSet
 from ser_repro.methods import LightGBM
 from ser_repro.runs import Arm, Better, Experiment, Figure
 
-SETS = [
-    Arm("IS09", LightGBM(feature_set="IS09")),
-    Arm("lightgbm", LightGBM()),  # IS10
-    Arm("IS13", LightGBM(feature_set="IS13")),
-    Arm("emobase", LightGBM(feature_set="emobase")),
-    *(
-        Arm(f"{name}-mix-wav", LightGBM(feature_set=name, augment="mix-wav"))
-        for name in ("IS09", "IS10", "IS13", "emobase")
-    ),
+NAMES: dict[str, FeatureSet] = {"IS09": "IS09", "lightgbm": "IS10", "IS13": "IS13", "emobase": "emobase"}
+PLAIN = [Arm(arm, LightGBM(feature_set=name), title=name, in_paper=True) for arm, name in NAMES.items()]
+MIXED = [
+    Arm(f"{name}-mix-wav", LightGBM(feature_set=name, augment="mix-wav"), title=f"{name} + Mix-wav", in_paper=True)
+    for name in NAMES.values()
 ]
-SUBSETS = [
-    Arm(f"{importance}-{keep}{suffix}", LightGBM(keep=keep, importance=importance), before=before)
+SIZES = (1500, 1200, 800)
+SUBSETS = {
+    f"{importance}{suffix}": [
+        Arm(f"{importance}-{keep}{suffix}", LightGBM(keep=keep, importance=importance), before=before, in_paper=True)
+        for keep in SIZES
+    ]
     for importance in ("split", "gain")
-    for keep in (1500, 1200, 800)
     for suffix, before in (("", None), ("-leaking", LightGBM.ranked_over))
-]
+}
+PAIRS = {"without Mix-wav": [arm.name for arm in PLAIN], "with Mix-wav": [arm.name for arm in MIXED]}
+TRENDS = {ranking: ["lightgbm", *(arm.name for arm in arms)] for ranking, arms in SUBSETS.items()}
 
 EXPERIMENT = Experiment(
     name="mixwav_5_3_feature_selection",
     title="Mix-wav, section 5.3: choosing features with LightGBM",
     paper="mixwav",
     split="cv5",
-    arms=SETS + SUBSETS,
+    arms=[*PLAIN, *MIXED, *(arm for arms in SUBSETS.values() for arm in arms)],
     figures=[
-        Figure("fig6", "means", "Figure 6: four sets (lightgbm is IS10)", [arm.name for arm in SETS], "WA", sweep=True),
         Figure(
-            "fig7", "means", "Figure 7: subsets of IS10", ["lightgbm", *(a.name for a in SUBSETS)], "WA", sweep=True
+            "fig6",
+            "bars",
+            "Figure 6: four feature sets",
+            measure="WA",
+            series=PAIRS,
+            ticks=list(NAMES.values()),
+            axis="feature set",
+            sweep=True,
+        ),
+        Figure(
+            "fig7",
+            "trend",
+            "Figure 7: subsets of IS10",
+            measure="WA",
+            series=TRENDS,
+            ticks=["1582 (all)", *map(str, SIZES)],
+            axis="features kept",
+            sweep=True,
         ),
         Figure("top_features", "top features", "The most important features of IS10", ["split-1200", "gain-1200"]),
     ],

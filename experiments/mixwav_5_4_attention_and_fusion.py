@@ -5,8 +5,10 @@ from ser_repro.methods import MhaCrnn, MhaCrnnFusion
 from ser_repro.runs import Arm, Better, Experiment, Figure
 
 # The head sweep keeps the input's width of 2048. So heads-8 and size-256 are one model, and share their jobs.
-HEADS = [Arm(f"heads-{heads}", MhaCrnn(heads=heads, head_size=2048 // heads)) for heads in (1, 4, 8, 16)]
-SIZES = [Arm(f"size-{size}", MhaCrnn(head_size=size)) for size in (128, 256, 512, 1024)]
+COUNTS = (1, 4, 8, 16)
+WIDTHS = (128, 256, 512, 1024)
+HEADS = [Arm(f"heads-{heads}", MhaCrnn(heads=heads, head_size=2048 // heads), in_paper=True) for heads in COUNTS]
+SIZES = [Arm(f"size-{size}", MhaCrnn(head_size=size), in_paper=True) for size in WIDTHS]
 FINAL = ["mha-crnn", "mha-crnn-fusion"]
 
 EXPERIMENT = Experiment(
@@ -16,8 +18,24 @@ EXPERIMENT = Experiment(
     split="cv5",
     arms=[MhaCrnn(), MhaCrnnFusion(), *HEADS, *SIZES],
     figures=[
-        Figure("fig8", "means", "Figure 8: the number of heads", [arm.name for arm in HEADS], sweep=True),
-        Figure("fig9", "means", "Figure 9: the size of each of 8 heads", [arm.name for arm in SIZES], sweep=True),
+        Figure(
+            "fig8",
+            "trend",
+            "Figure 8: the number of heads",
+            series={"MHA-CRNN": [arm.name for arm in HEADS]},
+            ticks=[str(heads) for heads in COUNTS],
+            axis="heads",
+            sweep=True,
+        ),
+        Figure(
+            "fig9",
+            "trend",
+            "Figure 9: the size of each of 8 heads",
+            series={"MHA-CRNN": [arm.name for arm in SIZES]},
+            ticks=[str(size) for size in WIDTHS],
+            axis="head size",
+            sweep=True,
+        ),
         Figure("fig10", "folds", "Figure 10: test UA in each fold, with and without fusion", FINAL),
         Figure("fig11", "confusion", "Figure 11: confusion over all folds, not the best one", FINAL),
         Figure("table3", "scores", "Table 3: both models and their rivals", FINAL, paper_table="Table 3"),

@@ -10,7 +10,10 @@ EXPERIMENT = Experiment(
     paper="mscrnn",
     split="speaker",
     arms=[AlexNet(), Msfcn()],
-    figures=[Figure("table2", "scores", "Table 2: MSFCN and AlexNet", paper_table="Table 2")],
+    figures=[
+        Figure("table2", "scores", "Table 2: MSFCN and AlexNet", paper_table="Table 2"),
+        Figure("ladder", "ladder", "From our scores to the published ones"),
+    ],
     claims=[
         Better("MSFCN beats AlexNet in UA", "msfcn", than=["alexnet"]),
         Better("MSFCN beats AlexNet in WA", "msfcn", than=["alexnet"], metric="WA"),

@@ -8,12 +8,20 @@ from ser_repro.errors import InputError
 if TYPE_CHECKING:
     from ser_repro.api import evaluate, run, train
     from ser_repro.corpora import load_corpus
+    from ser_repro.keras_data import datasets
     from ser_repro.methods import load
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "evaluate", "load", "load_corpus", "run", "train"]
+__all__ = ["InputError", "datasets", "evaluate", "load", "load_corpus", "run", "train"]
 
-_HOMES = {"evaluate": "api", "run": "api", "train": "api", "load": "methods", "load_corpus": "corpora"}
+_HOMES = {
+    "datasets": "keras_data",
+    "evaluate": "api",
+    "run": "api",
+    "train": "api",
+    "load": "methods",
+    "load_corpus": "corpora",
+}
 
 
 def __getattr__(name: str) -> Any:

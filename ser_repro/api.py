@@ -1,116 +1,108 @@
 """What the commands do, as functions."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ser_repro.corpora import Corpus
+from ser_repro import progress
+from ser_repro.corpora import join_corpora
 from ser_repro.errors import InputError
-from ser_repro.evaluation.splits import across, with_validation
-from ser_repro.methods import Method, Recognizer, method_class
+from ser_repro.evaluation.splits import across, training_sides
+from ser_repro.methods import Recognizer
+from ser_repro.methods.fine_tuning import check_only_schedule_changed, fine_tuning, is_saved_model
 from ser_repro.recognizer.saving import check_destination
-from ser_repro.report import Report, write_report
-from ser_repro.runs.execution import cluster_precision, connected, execute
-from ser_repro.runs.experiment import Experiment, Figure, find_experiment
-from ser_repro.runs.folder import Folder, Record
-from ser_repro.runs.job import Job
-from ser_repro.runs.options import Data, Options
-from ser_repro.runs.plan import Plan
-from ser_repro.runs.planning import clips_digest, make_plan
-from ser_repro.storage import cache_dir, digest_of
-from ser_repro.training.checkpoint import Checkpoint
+from ser_repro.report import Report
+from ser_repro.running import Run, Training, planned
+from ser_repro.runs.comparing import MethodLike, arm_of, comparison
+from ser_repro.runs.experiment import Experiment, find_experiment
+from ser_repro.runs.folder import file_name
+from ser_repro.runs.options import CORPUS_OPTIONS, METHOD_OPTIONS, Data, Options, listed
 
-
-@dataclass(frozen=True)
-class Run:
-    """A planned run that has not written anything yet."""
-
-    plan: Plan
-    jobs: list[Job]
-    folder: Folder
-    options: Options
-    client: Any
-
-    def pending(self) -> list[Job]:
-        return [job for job in self.jobs if not job.done_in(self.folder, self.options)]
-
-    def finish(self, on_job: Callable[[Job, Record], None] = lambda job, record: None) -> Report:
-        """Do the jobs that have no record yet, and write the report."""
-        pending = self.pending()
-        with self.folder.lock("report"):
-            self.folder.adopt(self.plan)
-        if pending:
-            execute(pending, self.folder, self.options, self.client, on_job)
-        with self.folder.lock("report"):
-            self.folder.adopt(self.plan)  # another run may have put its own here meanwhile
-            return write_report(self.folder.path)
-
-
-@contextmanager
-def planned(experiment: Experiment, corpora: Sequence[Corpus], options: Options, default_out: str) -> Iterator[Run]:
-    folder = Folder(Path(options.out or Path("out", default_out)).expanduser().absolute())
-    folder.earlier_plan(overwrite=options.overwrite)
-    with connected(options.scheduler) if options.scheduler else nullcontext() as client:
-        auto_precision = cluster_precision(client) if client else "auto"
-        yield Run(*make_plan(experiment, corpora, options, auto_precision), folder, options, client)
+DEFAULT_METHOD = "whisper"
+TRAIN_OPTIONS = ("out", "overwrite", "checkpoint_seconds", "checkpoint_dir", *METHOD_OPTIONS, *CORPUS_OPTIONS)
 
 
 def plan_experiment(
-    experiment: Experiment | str | Path, data: Sequence[Data], options: Options
+    experiment: Experiment | str | Path, data: Data | Sequence[Data], options: Options
 ) -> AbstractContextManager[Run]:
     found = experiment if isinstance(experiment, Experiment) else find_experiment(experiment)
-    return planned(found, [options.corpus(source) for source in data], options, found.name)
-
-
-def _for_use(method: Method | str) -> Method:
-    """A name stands for the method's settings made for use; a Method is taken as it is."""
-    return method_class(method)().for_use() if isinstance(method, str) else method
+    return planned(found, options.corpora(data), options, found.name)
 
 
 def plan_evaluation(
-    data: Data, method: Method | str, test: Data | None, options: Options
+    data: Data | Sequence[Data],
+    methods: MethodLike | Sequence[MethodLike],
+    test: Data | Sequence[Data] | None,
+    options: Options,
 ) -> AbstractContextManager[Run]:
-    method, corpus = _for_use(method), options.corpus(data)
-    if test is not None:
-        if options.split:
-            raise InputError("Pass --test or --split, not both.")
-        corpus, options = across(corpus, options.corpus(test)), replace(options, split="cross")
-    experiment = Experiment(
-        name="evaluate",
-        title=f"Evaluation on {corpus.name}",
-        arms=[method],
-        figures=[Figure("confusion", "confusion", "Confusion over all folds, in percent of each true label")],
-    )
-    return planned(experiment, [corpus], options, f"{corpus.name}-{method.name}".replace(" ", "-"))
+    sweeps = {name: values for name, values in options.settings.items() if isinstance(values, list | tuple | range)}
+    options = replace(options, set={name: v for name, v in options.settings.items() if name not in sweeps})
+    experiment = comparison(listed(methods), sweeps)
+    if not listed(data):
+        raise InputError("Name at least one corpus.")
+    if test and options.split:
+        raise InputError("Pass --test or --split, not both.")
+    loaded = options.corpora(listed(data) + listed(test))
+    corpora = [join_corpora(loaded[: len(listed(data))])]
+    if test:
+        corpora = [across(corpora[0], other) for other in loaded[len(listed(data)) :]]
+        options = replace(options, split="cross")
+    names = ", ".join(corpus.name for corpus in corpora)
+    method_names = dict.fromkeys(arm.name.partition(" ")[0] for arm in experiment.all_arms())
+    default_out = file_name("-".join([names, *method_names]).replace(" ", "-"))
+    return planned(replace(experiment, title=f"Evaluation on {names}"), corpora, options, default_out)
 
 
 def run(experiment: Experiment | str | Path, data: Data | Sequence[Data], **options: Any) -> Report:
-    """`ser-repro run`. `options` are the fields of `ser_repro.runs.Options`."""
-    sources = [data] if isinstance(data, Data) else data
-    with plan_experiment(experiment, sources, Options(**options)) as planned_run:
+    """Run an experiment on one corpus or several, as `ser-repro run` does. `ser_repro.runs.Options` has the options."""
+    with progress.shown(), plan_experiment(experiment, data, Options.of("run", options)) as planned_run:
         return planned_run.finish()
 
 
-def evaluate(data: Data, method: Method | str = "whisper", *, test: Data | None = None, **options: Any) -> Report:
-    """`ser-repro evaluate`: cross-validate on `data`, or train on it and score on `test`."""
-    with plan_evaluation(data, method, test, Options(**options)) as planned_run:
+def evaluate(
+    data: Data | Sequence[Data],
+    method: MethodLike | Sequence[MethodLike] = DEFAULT_METHOD,
+    *,
+    test: Data | Sequence[Data] | None = None,
+    **options: Any,
+) -> Report:
+    """Cross-validate on `data`, or train on it and score on `test`, as `ser-repro evaluate` does.
+
+    Args:
+        data: A corpus, or several that are joined.
+        method: A method's name, a `Method`, a function `build(classes)` that returns a Keras model, or a list of these.
+        test: Another corpus, or several, each of which is scored on its own.
+        options: The fields of `ser_repro.runs.Options`. A list as a value of `set` gives one arm for each item.
+    """
+    with progress.shown(), plan_evaluation(data, method, test, Options.of("evaluate", options)) as planned_run:
         return planned_run.finish()
 
 
-def train(data: Data, method: Method | str = "whisper", **options: Any) -> Recognizer:
-    """`ser-repro train`: fit on all of `data`, and save to `out` if it is given. A stopped training goes on."""
-    chosen = Options(**options)
-    if chosen.out:
-        check_destination(Path(chosen.out).expanduser(), overwrite=chosen.overwrite)
-    (applied,) = chosen.applied([_for_use(method)])
-    clips, resolved = chosen.corpus(data).clips, applied.resolved()
-    sides = with_validation(clips, by_speaker=True) if resolved.needs_validation else (clips, ())
-    path = cache_dir() / "unfinished" / f"{digest_of(resolved.identity(), clips_digest(clips))}.safetensors"
-    recognizer = resolved.fit(*sides, checkpoint=Checkpoint(path, chosen.checkpoint_seconds))
-    if chosen.out:
-        recognizer.save(Path(chosen.out).expanduser(), overwrite=chosen.overwrite)
-    if path.exists():
-        path.unlink()
-    return recognizer
+def plan_training(data: Data | Sequence[Data], method: MethodLike | None, options: Options) -> Training:
+    if options.out:
+        check_destination(Path(options.out).expanduser(), overwrite=options.overwrite)
+    if start := next(filter(is_saved_model, options.weight_sources), None):
+        if len(options.weight_sources) > 1:
+            raise InputError(f"--weights {start} is a whole saved model; pass no other --weights.")
+        saved = fine_tuning(start, None if method is None else arm_of(method).method)
+        settings = {name: value for name, value in options.settings.items() if name != "weights"}
+        (applied,) = replace(options, weights=None, set=settings).applied([saved])
+        check_only_schedule_changed(saved, applied)
+    else:
+        (applied,) = options.applied([arm_of(DEFAULT_METHOD if method is None else method).method])
+    corpus = join_corpora(options.corpora(data))
+    resolved = applied.resolved()
+    options.keras_options.check(corpus.labels)
+    return Training(resolved, corpus, *training_sides(corpus, resolved.needs_validation), options)
+
+
+def train(data: Data | Sequence[Data], method: MethodLike | None = None, **options: Any) -> Recognizer:
+    """Fit on `data`, and save the model to `out` if that is given, as `ser-repro train` does.
+
+    `weights` may name a saved model, which is then fine-tuned, and whose method is the default. Otherwise the default
+    is "whisper". A training that was stopped goes on where it was.
+    """
+    with progress.shown():
+        return plan_training(data, method, Options.of("train", options, TRAIN_OPTIONS)).finish()

@@ -10,7 +10,6 @@ import dis
 import hashlib
 import re
 import sys
-import sysconfig
 from collections.abc import Iterator, Mapping
 from enum import Enum
 from functools import cached_property, partial
@@ -33,12 +32,12 @@ def is_ours(thing: type) -> bool:
 
 def _is_library(module: str | None) -> bool:
     package = (module or "").partition(".")[0]
+    if package == "__main__":  # a script or a notebook, even where a worker process has started from a library's file
+        return False
     if package == "ser_repro" or package in sys.stdlib_module_names:
         return True
-    folders = PurePath(getattr(sys.modules.get(module or ""), "__file__", None) or "")
-    return folders.is_relative_to(sysconfig.get_path("purelib")) or bool(
-        {"site-packages", "dist-packages"} & set(folders.parts)
-    )
+    file = PurePath(getattr(sys.modules.get(module or ""), "__file__", None) or "")
+    return bool({"site-packages", "dist-packages"} & set(file.parts))
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
@@ -52,7 +51,8 @@ def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
 class _Walk:
     """Describes a value as nested lists of text. What it meets a second time is described by its number."""
 
-    def __init__(self) -> None:
+    def __init__(self, own_package: str = "") -> None:
+        self._own_package = own_package  # the user's, even if it is installed
         self._seen: dict[int, tuple[int, object]] = {}
 
     def __call__(self, value: object) -> object:
@@ -64,6 +64,9 @@ class _Walk:
             return self._seen[id(value)][0]
         self._seen[id(value)] = len(self._seen), value  # holding the value keeps its id from being used again
         return self._describe(value)
+
+    def _is_users(self, module: str | None) -> bool:
+        return (module or "").partition(".")[0] == self._own_package or not _is_library(module)
 
     def _describe(self, value: object) -> object:
         match value:
@@ -87,9 +90,9 @@ class _Walk:
                 return self((value.func, value.args, value.keywords))
             case ModuleType():
                 return value.__name__
-            case FunctionType() if not _is_library(value.__globals__.get("__name__")):
+            case FunctionType() if self._is_users(value.__globals__.get("__name__")):
                 return self._function(value)
-            case type() if not _is_library(value.__module__):
+            case type() if self._is_users(value.__module__):
                 return self._class(value)
             case _ if hasattr(value, "__wrapped__"):
                 return self(value.__wrapped__)
@@ -107,7 +110,7 @@ class _Walk:
         imported = [sys.modules.get(step.argval) for step in instructions if step.opname == "IMPORT_NAME"]
         modules = [each for each in used + imported if isinstance(each, ModuleType)]
         for module in modules:
-            if not _is_library(module.__name__):
+            if self._is_users(module.__name__):
                 members = [vars(module)[name] for name in mentioned if name in vars(module)]
                 used += members
                 modules += [each for each in members if isinstance(each, ModuleType) and each not in modules]
@@ -124,13 +127,19 @@ class _Walk:
             state: object = tuple(getattr(value, field.name) for field in dataclasses.fields(value) if field.compare)
         elif hasattr(value, "get_config"):  # a Keras layer, loss or optimiser, whose name is numbered as it is made
             state = {name: item for name, item in value.get_config().items() if name != "name"}
-        elif not _is_library(type(value).__module__):
+        elif self._is_users(type(value).__module__):
             state = getattr(value, "__dict__", None)
         else:
             state = getattr(value, "__name__", None)
         return self((type(value), state))
 
 
-def source_of(value: object) -> str:
+def digest_of_value(value: object) -> str:
     """32 hex digits that change when the user's code behind a class, a function or an object does."""
     return digest_of(_Walk()(value))
+
+
+def source_of(code: object) -> str:
+    """The same for a class or function that is known to be a user's, wherever it is installed."""
+    package = str(getattr(code, "__module__", "")).partition(".")[0]
+    return digest_of(_Walk("" if package in ("ser_repro", "keras") else package)(code))

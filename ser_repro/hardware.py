@@ -1,18 +1,27 @@
-"""What this machine can do, found without importing Keras."""
+"""What this machine can do. Keras is imported only where a GPU is installed, to ask whether its back end can use it."""
 
 import os
 import shutil
 import subprocess
+import sys
 from functools import cache
+from pathlib import Path
 from typing import Literal
+
+from ser_repro import parallel
+from ser_repro.runtime import load_keras
+
+CPU_FLAGS = Path("/proc/cpuinfo")
 
 
 def backend() -> str:
+    if "keras" in sys.modules:
+        return str(load_keras().backend.backend())
     return os.environ.get("KERAS_BACKEND", "tensorflow")
 
 
 @cache
-def gpus() -> dict[str, str]:
+def installed_gpus() -> dict[str, str]:
     """The visible NVIDIA GPUs: their value for `CUDA_VISIBLE_DEVICES`, and their name."""
     if not shutil.which("nvidia-smi"):
         return {}
@@ -25,9 +34,51 @@ def gpus() -> dict[str, str]:
     return {gpu: names.get(gpu, "GPU") for gpu in visible.split(",") if gpu not in ("", "-1")}
 
 
-def auto_precision() -> Literal["float32", "bfloat16"]:
-    """bfloat16 where it was measured to be faster and to score the same: TensorFlow on a CPU that has it."""
-    from numpy._core._multiarray_umath import __cpu_features__
+def gpus() -> dict[str, str]:
+    """The GPUs on which the back end computes."""
+    if not installed_gpus() and "keras" not in sys.modules:
+        return {}
+    on_cpu = "cpu" in str(load_keras().ops.zeros(1).device).lower()
+    return {} if on_cpu else installed_gpus() or {"0": "GPU"}
 
-    native = __cpu_features__.get("AVX512BF16") and os.environ.get("TF_ENABLE_ONEDNN_OPTS") != "0"
-    return "bfloat16" if native and backend() == "tensorflow" and not gpus() else "float32"
+
+def cpu() -> str:
+    return f"CPU, {parallel.cores()} cores"
+
+
+def network_device() -> str:
+    """Where this process trains networks."""
+    return next(iter(gpus().values()), cpu())
+
+
+def unused_gpu() -> str | None:
+    """How to get a GPU that is installed, and that the back end cannot use."""
+    if not installed_gpus() or gpus():
+        return None
+    install = 'pip install "jax[cuda12]"' if backend() == "jax" else 'pip install ".[gpu]"'
+    where = "within WSL2, as Windows itself has no GPU build" if sys.platform == "win32" else "in the project's folder"
+    return f"Keras cannot use this machine's {next(iter(installed_gpus().values()))}. To get it, run {install} {where}."
+
+
+def gpu_arithmetic() -> dict[str, bool]:
+    """The two switches by which a GPU's results differ from a CPU's, and from run to run."""
+    if backend() == "jax":
+        import jax
+
+        return {
+            "TF32": jax.config.jax_default_matmul_precision not in ("highest", "float32"),
+            "op determinism": "xla_gpu_deterministic_ops=true" in os.environ.get("XLA_FLAGS", ""),
+        }
+    import tensorflow as tf
+
+    return {
+        "TF32": tf.config.experimental.tensor_float_32_execution_enabled(),
+        "op determinism": os.environ.get("TF_DETERMINISTIC_OPS", "").lower() in ("1", "true"),
+    }
+
+
+def auto_precision() -> Literal["float32", "bfloat16"]:
+    """bfloat16 where it was measured to be faster and to score the same: TensorFlow on a Linux CPU that has it."""
+    native = CPU_FLAGS.exists() and "avx512_bf16" in CPU_FLAGS.read_text().split()
+    usable = backend() == "tensorflow" and os.environ.get("TF_ENABLE_ONEDNN_OPTS") != "0"
+    return "bfloat16" if native and usable and not gpus() else "float32"

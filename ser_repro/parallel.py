@@ -58,7 +58,7 @@ def in_processes(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """`map` on all cores, in single-threaded processes that stay for the next call."""
     import multiprocessing
 
-    from joblib.externals.loky import get_reusable_executor
+    from loky import get_reusable_executor
 
     # A Dask worker is a daemon, and daemons may not have children.
     if cores() == 1 or multiprocessing.current_process().daemon:

@@ -19,7 +19,7 @@ run_script(Experiment(name="kill", title="Kill", arms=[Svm(), Tiny(epochs=12)], 
 # What shows that a phase has begun, and for how many seconds after that a kill may come.
 PHASES = {
     "extraction": ("cache/features/*/*.npy", 0.2),
-    "training": ("out/.unfinished/*/training.safetensors", 0.3),
+    "training": ("cache/unfinished/*/training.safetensors", 0.3),
     "reporting": ("out/scores.csv", 0.5),
 }
 

@@ -27,6 +27,11 @@ MSFCN = ["run", "mscrnn_3_4_msfcn", "--data", "demo"]
         ([*MSFCN, "--weights", "none", "--folds", "9"], "choose from 1, 2, 3, 4"),
         (["evaluate", "demo", "--method", "magic"], "Unknown method"),
         (["evaluate", "no/such/folder", "--method", "svm"], "no/such/folder"),
+        (["evaluate", "demo", "--method", "svm", "--weights", "/nonexistent"], "is no file or folder"),
+        (["evaluate", "demo", "--method", "acrnn", "--weights", "tiny"], "does not fit acrnn"),
+        (["evaluate", "demo", "--split", "cv5", "--split", "speaker"], "--split was given twice"),
+        (["evaluate", "demo", "--set", "keep=1", "--set", "keep=2"], "--set keep was given twice"),
+        (["train", "demo", "--method", "svm", "--method", "acrnn", "--out", "m"], "--method was given twice"),
         (["report", "."], "has no plan.json"),
         (["predict", ".", "x.wav"], "not a saved model"),
     ],
@@ -110,3 +115,51 @@ def test_the_cache_can_be_filled_beforehand(tmp_path):
 def test_the_svm_on_real_emodb(shared, tmp_path):
     scores = ser_repro.evaluate(shared / "corpora/emodb", "svm", out=tmp_path).scores.set_index("metric")
     assert scores.loc["UA", "pooled"] >= 77 and scores.loc["UA", "published"] == 80.17
+
+
+def test_several_methods_values_and_test_corpora_are_all_used(demo, tmp_path, capsys):
+    tables = []
+    for speaker in sorted({clip.speaker for clip in demo.clips}):
+        tables.append(tmp_path / f"{speaker}.csv")
+        lines = [f"{clip.path},{clip.label},{speaker}" for clip in demo.clips if clip.speaker == speaker]
+        tables[-1].write_text("\n".join(["name,mood,speaker", *lines]))
+    data = [*tables[:2], "--test", tables[2], "--test", tables[3], "--columns", "file=name,label=mood"]
+    methods = ["--method", "svm", "--method", "lightgbm", "--set", "feature_set=IS09", "--set", "rounds=2,3"]
+    assert call("evaluate", *data, *methods, "--out", tmp_path / "out") == 0
+    rows = [row for row in rows_of(tmp_path / "out" / "scores.csv") if row["metric"] == "F1"]
+    assert [row["arm"] for row in rows] == ["svm", "lightgbm (rounds=2)", "lightgbm (rounds=3)"] * 2
+    assert len(rows_of(tmp_path / "out" / "verdicts.csv")) == 6 and "mood" in capsys.readouterr().err
+
+
+def test_each_of_several_weights_goes_to_the_methods_that_it_fits():
+    from ser_repro.methods import Msfcn, Whisper
+    from ser_repro.runs import Options
+
+    network, whisper = Options(weights=["none", "tiny"]).applied([Msfcn(), Whisper()])
+    assert (network.weights, whisper.weights) == ("none", "tiny")
+    assert Options(weights="tiny").applied([Msfcn(), Whisper()])[0].weights == "default"
+
+
+def test_reproduce_says_its_cost_shares_jobs_and_leaves_out_what_lacks_weights(tmp_path, monkeypatch, capsys):
+    from ser_repro.cli import reproducing
+    from ser_repro.methods import MhaCrnn
+    from ser_repro.runs import Experiment
+    from tests.helpers import Tiny
+
+    def absent(self):
+        raise ser_repro.InputError("Cannot fetch it.")
+
+    shared = {"title": "T", "paper": "mixwav", "split": "holdout"}
+    sections = {
+        "one": Experiment(name="one", arms=[Svm(feature_set="IS09"), MhaCrnn()], **shared),
+        "two": Experiment(name="two", arms=[Svm(feature_set="IS09"), Tiny(epochs=1)], **shared),
+    }
+    monkeypatch.setattr(reproducing, "scripts", lambda: {name: name for name in sections})
+    monkeypatch.setattr(reproducing, "find_experiment", sections.get)
+    monkeypatch.setattr(MhaCrnn, "pretrained", absent)
+    assert call("reproduce", "--data", "demo", "--out", tmp_path) == 0
+    said = capsys.readouterr()
+    assert said.out.index("hours in one process") < said.out.index("Report:") and "vggish are left out" in said.err
+    assert "2 jobs: 1 already done, 1 to run" in said.err and len(list(tmp_path.glob("two/records/*"))) == 2
+    assert call("reproduce", "--data", "demo", "--out", tmp_path) == 0
+    assert "done in" not in capsys.readouterr().err

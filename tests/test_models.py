@@ -154,7 +154,9 @@ def test_the_examples_of_the_manual_run(tmp_path, monkeypatch):
     write_zoo_onnx(tmp_path / "alexnet.onnx")
     write_vggish_checkpoint(tmp_path / "vggish.ckpt")
     files = {"alexnet": tmp_path / "alexnet.onnx", "vggish": tmp_path / "vggish.ckpt"}
-    monkeypatch.setattr("ser_repro.models.starting_weights.resolve", lambda family, source: resolve(family, files[family]))
+    monkeypatch.setattr(
+        "ser_repro.models.starting_weights.resolve", lambda family, source: resolve(family, files[family])
+    )
     monkeypatch.chdir(tmp_path)
     soundfile.write("clip.wav", np.random.default_rng(0).uniform(-0.1, 0.1, 8000), 16000)
     manual = (Path(__file__).parents[1] / "docs" / "builders.md").read_text(encoding="utf-8")

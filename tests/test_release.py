@@ -17,7 +17,7 @@ KEYS, PROBABILITIES, BUILDERS = (
     json.loads((STORED / f"{name}.json").read_text()) for name in ("keys", "probabilities", "builders")
 )
 # Newer arguments, at the values that the changelog gives for the released behaviour: by method class, and by builder.
-RELEASED_SETTINGS = {"Whisper": LAYER_MEANS}
+RELEASED_SETTINGS = {"Acrnn": {"nesterov": False, "batch_norm": "linear"}, "Whisper": LAYER_MEANS}
 RELEASED_OPTIONS = {"ACRNN": {"batch_norm": "linear"}}
 
 

@@ -10,7 +10,7 @@ from ser_repro import InputError
 from ser_repro.methods import METHODS, LightGBM, Svm
 from ser_repro.report import write_report
 from ser_repro.report.published import published
-from ser_repro.report.table import Table
+from ser_repro.report.table import Below, Best, Table
 from ser_repro.runs import Arm, Better, Converges, Experiment, Figure
 from ser_repro.runs.experiment import find_experiment, scripts
 from tests.helpers import ROOT, Tiny, python, rows_of
@@ -29,6 +29,8 @@ EXPERIMENT = Experiment(
         Figure("curves", "curves", "Curves", ["tiny"], "test WA"),
         Figure("boxes", "boxes", "Boxes", ["tiny"], "test WA"),
         Figure("confusion", "confusion", "Confusion", ["svm"]),
+        Figure("ladder", "ladder", "Ladder"),
+        Figure("bars", "bars", "Bars", series={"a": ["svm", "twin"], "b": ["tiny", "idle"]}, ticks=["x", "y"]),
     ],
     claims=[
         Better("Twins differ", "svm", than=["twin"]),
@@ -52,7 +54,7 @@ def test_every_file_is_written_and_arms_share_jobs(finished):
         p.name for p in finished.iterdir()
     }
     assert len(list((finished / "records").iterdir())) == 3 * 2 * 2
-    assert not list((finished / ".unfinished").iterdir())
+    assert not list(finished.rglob("*.safetensors"))
 
 
 def test_scores_follow_from_the_predictions_and_stand_beside_the_papers(finished):
@@ -63,10 +65,13 @@ def test_scores_follow_from_the_predictions_and_stand_beside_the_papers(finished
     svm = scores["svm", "UA"]
     assert svm["published"] == "80.17" and float(svm["difference"]) == pytest.approx(float(svm["score"]) - 80.17)
     assert svm["differs_from_paper"] == "2 of 4 folds; feature_set IS09 (paper: ComParE)"
-    assert float(scores["tiny", "UA"]["best_epoch_on_test"]) >= float(scores["tiny", "UA"]["score"])
+    jobs = write_report(finished).results[2].jobs
+    best = np.mean([max(job.record["curves"]["test UA"]) for job in jobs])
+    assert float(scores["tiny", "UA"]["best_epoch_on_test"]) == pytest.approx(best, abs=0.006)
     assert "DCNN-DTPM" in {row["arm"] for row in rows_of(finished / "table3.csv")}
     verdicts = {row["claim"]: row["verdict"] for row in rows_of(finished / "verdicts.csv")}
-    assert (verdicts["Twins differ"], verdicts["Idle converges"]) == ("cannot be told apart", "not testable")
+    assert (verdicts["Twins differ"], verdicts["Idle converges"]) == ("not testable", "not testable")
+    assert verdicts["Tiny converges"] == "true of this run"
 
 
 def test_the_report_is_redrawn_from_plan_and_records_alone(finished, tmp_path):
@@ -106,30 +111,50 @@ def test_only_the_published_corpus_is_compared(demo, tmp_path, identity):
 def test_users_text_stays_text(demo, tmp_path):
     label, speaker = r"=1+1 <script>$\frac{$ 100% a_b", "<b>@x"
     clips = [replace(c, label=label, speaker=speaker) if c.label == "anger" else c for c in demo.clips]
-    corpus = replace(demo, name="<i>&", identity="unknown", clips=tuple(clips))
+    clips = [replace(c, label="caf\udce9") if c.label == "neutral" else c for c in clips]
+    corpus = replace(demo, name="<i>&\udce9", identity="unknown", clips=tuple(clips))
     ser_repro.evaluate(corpus, SVM, out=tmp_path, split="cv5", folds=[1])
     page = (tmp_path / "report.html").read_text()
     assert "&lt;script&gt;" in page and not any(tag in page for tag in ("<script>", "<b>@x", "<i>"))
     assert f"'{label}" in {row["label"] for row in rows_of(tmp_path / "predictions.csv")}
-    assert rb"\textbackslash{}frac\{\$ 100\% a\_b & -1.50 \\" in Table(["a", "b"], [[label, -1.5]]).latex()
+    assert rb"\textbackslash{}frac\{\$ 100\% a\_b & $-$1.50 \\" in Table(["a", "b"], [[label, -1.5]]).latex()
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 @pytest.mark.parametrize("run", ["table3-emodb", "selection-emodb"])
 def test_latex_tables_compile_and_stay_on_the_page(run, tmp_path):
-    (table,) = write_report(shutil.copytree(ROOT / "results" / run, tmp_path / run)).tables.values()
+    write_report(shutil.copytree(ROOT / "results" / run, tmp_path / run))
+    (table,) = (tmp_path / run).glob("*.tex")
     odd = Table(["[a] *b long heading"], [["\\frac{$ 100% a_b"], ["[Ärger]"], ["*<^~|#&"]])
-    page = rb"\documentclass{article}\textwidth=17cm\parindent=0pt\begin{document}%s\par %s\end{document}"
-    (tmp_path / "page.tex").write_bytes(page % (table.latex(), odd.latex()))
+    page = rb"\documentclass{article}\usepackage{booktabs}\textwidth=17cm\parindent=0pt\begin{document}%s\par %s\end{document}"
+    (tmp_path / "page.tex").write_bytes(page % (table.read_bytes(), odd.latex()))
     done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "page"], cwd=tmp_path, capture_output=True)
     assert done.returncode == 0 and rb"Overfull \hbox" not in done.stdout, done.stdout
 
 
-def test_latex_puts_departures_under_their_row_and_forms_no_ligatures():
-    note = "epochs 10 (paper: 200); random starting weights"
-    lines = Table(["arm", "UA", "differs"], [["a--b", 1.0, note], ["c", 2.0, ""]]).latex().decode().splitlines()
-    row = lines.index(r"a-{}-b & 1.00 \\")
-    assert note in lines[row + 1] and lines[row + 2 :] == [r"c & 2.00 \\", r"\hline", r"\end{tabular}"]
+def test_latex_has_rules_marks_and_notes_and_forms_no_ligatures():
+    table = Table(["arm", "UA"], [["a--b", Best(2)], ["c", Below(1)]], notes=["† is 5% lower"])
+    lines = table.latex().decode().splitlines()
+    rows = lines[lines.index(r"\midrule") + 1 : lines.index(r"\bottomrule")]
+    assert rows == [r"a-{}-b & \textbf{2.00} \\", r"c & 1.00\rlap{\textsuperscript{\dag}} \\"]
+    assert r"\dag{} is 5\% lower" in lines[-2]
+
+
+def test_figures_are_a_column_wide_at_300_dpi_without_type_3_fonts(finished):
+    from matplotlib.image import imread
+
+    for figure in (each for each in EXPERIMENT.figures if not each.is_table):
+        assert imread(finished / f"{figure.name}.png").shape[1] == 1020
+        pdf = (finished / f"{figure.name}.pdf").read_bytes()
+        assert b"/Type3" not in pdf and b"/FontFile2" in pdf
+
+
+def test_the_page_opens_with_its_finding_and_says_a_shared_departure_once(finished):
+    report = write_report(finished)
+    page = report.path.read_text()
+    assert page.index("scores UA") < page.index("<img") < page.index("<h2>")
+    assert page.count("<b>All arms</b>: 2 of 4 folds") == 1
+    assert "srcdoc" in report._repr_html_() and "<h1>" not in report._repr_html_()
 
 
 def test_a_leaking_arm_and_one_that_learned_nothing_say_so(demo, tmp_path):

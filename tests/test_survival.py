@@ -54,7 +54,7 @@ def test_killed_and_stopped_runs_end_as_an_unbroken_one(tmp_path):
     assert status == 143 and "run the same command again" in said and "Traceback" not in said
     assert killing.interrupt(folder, "training", chance)[0] == -signal.SIGKILL
     assert killing.outputs(folder) == killing.outputs(tmp_path / "whole")
-    assert not list(folder.glob("out/.unfinished/*"))
+    assert not list(folder.glob("cache/unfinished/*"))
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -90,7 +90,7 @@ def test_a_worker_that_has_grown_is_replaced_in_silence():
     pytest.importorskip("psutil")
     code = """
 import os, time
-from joblib.externals.loky import ProcessPoolExecutor
+from loky import ProcessPoolExecutor
 from ser_repro.parallel import worker_options
 
 def hoard(size):

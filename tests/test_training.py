@@ -13,12 +13,11 @@ from ser_repro.features import selection
 from ser_repro.features.cache import Lazy
 from ser_repro.features.labelled import Labelled
 from ser_repro.features.sounds import Waveform
-from ser_repro.methods import LightGBM, MhaCrnn, MhaCrnnFusion, MscrnnA, Svm, batches, training
-from ser_repro.methods.network import collate
-from ser_repro.methods.optimizers import fused
+from ser_repro.methods import LightGBM, MhaCrnn, MhaCrnnFusion, MscrnnA, Svm
 from ser_repro.runs import Arm, Experiment, Options
 from ser_repro.runs.planning import make_plan
-from ser_repro.training import linear
+from ser_repro.training import batches, linear
+from ser_repro.training.batches import collate
 from ser_repro.training.checkpoint import Checkpoint
 from ser_repro.training.hyperplanes import LDA, SVM
 from tests.helpers import Tiny, python
@@ -45,18 +44,20 @@ def test_test_labels_cannot_change_the_weights(demo, tmp_path):
 
 
 def test_one_seed_gives_one_result_whatever_ran_before(demo):
-    training._compiled.clear()
     first, other, again = (weights(Tiny().fit(demo.clips, seed=seed)) for seed in (1, 2, 1))
     assert first == again != other
 
 
 def test_the_models_of_finished_jobs_are_freed(demo):
     method = MscrnnA(weights="none", units=8, attention_size=2, epochs=1)
-    model = method.fit(demo.clips[::32] + demo.clips[8:9])
+    references = []
+    model = method.fit(
+        demo.clips[::32] + demo.clips[8:9],
+        on_epoch=lambda epoch, current: references.append(weakref.ref(current.classifier.model)),
+    )
     model.probabilities(demo.clips[:1])
-    references = [weakref.ref(each) for each in (model.classifier.model, *(m for m, _ in training._compiled.values()))]
+    references.append(weakref.ref(model.classifier.model))
     del model
-    Tiny(epochs=1).fit(demo.clips)
     gc.collect()
     assert [reference() for reference in references] == [None, None]
 
@@ -100,20 +101,20 @@ def test_no_mix_scaler_or_ranking_sees_a_validation_or_test_clip(demo, monkeypat
     train, validation = with_validation(fold.train, by_speaker=False)
     train, ranked, boost = train[::3], [], selection.boost
     monkeypatch.setattr(selection, "boost", lambda x, y, **options: ranked.append(x) or boost(x, y, **options))
-    monkeypatch.setattr(training, "train", lambda method, task: (task, method.measure(task)[0]))
+    monkeypatch.setattr(MhaCrnnFusion, "learn", lambda method, task: (task, method.measure(task)[0]))
     method = MhaCrnnFusion(weights="none", feature_set="IS09", keep=20, rounds=3)
     (task, arrays), (other_task, other_arrays) = (
         method.fit(train, side).classifier for side in (validation, fold.test)
     )
     np.testing.assert_equal(arrays, other_arrays)
     np.testing.assert_equal(list(task.train.features), list(other_task.train.features))
-    own = {method.functionals(clip.samples()).tobytes() for clip in train}
+    own = {method.selection.front_end(clip.samples()).tobytes() for clip in train}
     assert ranked and all(row.tobytes() in own for rows in ranked for row in rows)
     mixes = method.augmented(train, [clip.label for clip in train], 0)[0][len(train) :]
     assert len(task.train.targets) == len(train) + len(mixes) > len(train)
     assert {parent for mix in mixes for parent in (mix.first, mix.second)} <= set(train)
     last = task.train.features[len(task.train.targets) - 1]
-    np.testing.assert_array_equal(last["vector"], method.functionals(mixes[-1].samples()))
+    np.testing.assert_array_equal(last["vector"], method.selection.front_end(mixes[-1].samples()))
 
 
 def test_a_part_that_is_off_is_not_in_the_key_and_one_that_is_on_is_read():
@@ -134,18 +135,6 @@ def test_sgd_decays_as_keras_2_did():
     assert float(optimizer.learning_rate) == pytest.approx(9.526e-4, abs=1e-7) and optimizer.momentum == 0.9
 
 
-def test_fused_updates_equal_keras_own():
-    import keras
-
-    gradients, found = np.random.default_rng(0).normal(size=(6, 5)).astype(np.float32), []
-    for optimizer in (keras.optimizers.Adam(0.01), fused(keras.optimizers.Adam(0.01))):
-        variable = keras.Variable(np.zeros(5, np.float32))
-        for gradient in gradients:
-            optimizer.apply([keras.ops.convert_to_tensor(gradient)], [variable])
-        found.append(variable.numpy())
-    np.testing.assert_allclose(*found, rtol=1e-4)
-
-
 def test_for_use_hears_every_frame_and_the_paper_one_crop():
     clip = {"log_mel": np.arange(700, dtype=np.float32)[:, None]}
     assert [len(example["log_mel"]) for example in MhaCrnn().examples(clip, {})] == [298]
@@ -159,13 +148,13 @@ def test_each_epoch_has_every_example_once_and_no_batch_of_one(buckets):
     features = Lazy(33, lambda i: {"log_mel": np.ones((lengths[i], 64), np.float32)})
     arrays = {"mean": np.zeros((64, 3)), "deviation": np.ones((64, 3)), "gain": 1}
     method = MscrnnA(batch_size=8, length_buckets=buckets)
-    order = batches.Batches(method, Labelled(features, np.zeros(33, int), [], 33), arrays, 0).order(0)
+    order = method.batches(Labelled(features, np.zeros(33, int), [], 33), arrays, 0, for_gpu=False).order(0)
     assert sorted(np.concatenate(order)) == list(range(33)) and min(map(len, order)) == 8
     assert (sum(lengths[batch].max() for batch in order) < 3 * lengths.max()) == buckets
 
 
 @pytest.mark.parametrize("classes", [2, 4])
-def test_the_stored_svm_equals_scikit_learns_and_its_large_corpus_form_agrees(classes, monkeypatch):
+def test_the_stored_svm_equals_scikit_learns_and_its_large_corpus_form_agrees(classes):
     from sklearn.svm import SVC
 
     random, targets = np.random.default_rng(0), np.arange(200) % classes
@@ -176,8 +165,7 @@ def test_the_stored_svm_equals_scikit_learns_and_its_large_corpus_form_agrees(cl
     reference = SVC(kernel="linear", C=details["C x features"] / 30, decision_function_shape="ovo").fit(scaled, targets)
     margins = reference.decision_function(scaled).reshape(200, -1) * (-1 if classes == 2 else 1)
     np.testing.assert_allclose(scaled @ arrays["weights"].T + arrays["biases"], margins, atol=5e-3)
-    monkeypatch.setattr(linear, "KERNEL_CLIPS", 100)
-    for found in (arrays, linear.fit_linear(SVM, train, classes, 0)[0]):
+    for found in (arrays, linear.fit_linear(replace(SVM, kernel_rows=100), train, classes, 0)[0]):
         assert np.mean(linear.LinearClassifier(found).probabilities(train.features).argmax(1) == targets) > 0.93
 
 
@@ -236,9 +224,11 @@ print((ser_repro.load(folder / "model").probabilities(clips) == whole).all(), wh
 
 
 def test_a_checkpoint_reads_variables_without_copying_them():
-    variable = training.keras.Variable(np.ones((64, 64), np.float32))
-    assert np.shares_memory(training.view_of(variable), training.view_of(variable))
-    assert training.view_of(variable).sum() == 64 * 64
+    from ser_repro.training.loop import keras, view_of
+
+    variable = keras.Variable(np.ones((64, 64), np.float32))
+    assert np.shares_memory(view_of(variable), view_of(variable))
+    assert view_of(variable).sum() == 64 * 64
 
 
 def test_a_clusters_precision_replaces_only_auto(demo):

@@ -39,6 +39,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         # Prediction has a module of its own, so that one file is answered without loading the rest.
         if name in ("predict", "export"):
             from ser_repro.cli.using import COMMANDS
+        elif name == "reproduce":
+            from ser_repro.cli.reproducing import COMMANDS
         else:
             from ser_repro.cli.commands import COMMANDS
         return COMMANDS[name](**parsed)

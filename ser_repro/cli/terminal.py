@@ -4,7 +4,7 @@ import io
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING
 
 from ser_repro import progress
@@ -46,9 +46,9 @@ def note(text: str) -> None:
 
 
 def progress_bars() -> AbstractContextManager[None]:
-    """Bars with the time left, on a terminal. A log file gets one line per job instead."""
+    """Bars with the time left, on a terminal. A log file gets a line now and then instead."""
     if not sys.stderr.isatty():
-        return nullcontext()
+        return progress.shown()
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 

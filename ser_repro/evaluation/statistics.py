@@ -1,6 +1,6 @@
-"""Intervals over folds, and verdicts on a paper's claims. The fold is the unit: not the clip, seed or epoch."""
+"""Intervals, and verdicts on a paper's claims. The unit is a fold or a speaker, never a clip or a seed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -31,8 +31,26 @@ def estimate(by_fold: Sequence[float] | np.ndarray, overlap: float = 0.0) -> Est
     error = float(np.sqrt(np.var(by_fold, ddof=1) * (1 / count + overlap)))
     half = float(stdtrit(count - 1, 1 - ALPHA / 2)) * error
     # Equal values have no spread to test against; all that they show is that each fold had the same sign.
-    p = 2 * float(stdtr(count - 1, -abs(mean) / error)) if error > 1e-9 else 2.0 ** (1 - count) if mean else 1.0
+    p = (
+        2 * float(stdtr(count - 1, -abs(mean) / error))
+        if error > 1e-9
+        else 2.0 ** (1 - count)
+        if abs(mean) > 1e-9
+        else 1.0
+    )
     return Estimate(mean, mean - half, mean + half, p)
+
+
+def pseudo_values(metric: Callable[[np.ndarray], float], by_unit: Sequence[np.ndarray]) -> np.ndarray:
+    """The jackknife's value for each fold or speaker, from their confusion matrices, centred on the pooled score.
+
+    Where all units have the same number of clips of each class, these are the units' own UA or WA. A class that only
+    one unit has stays in when that unit is left out, so that every score is over the same classes.
+    """
+    total = np.sum(by_unit, axis=0)
+    rests = (total - counts for counts in by_unit)
+    without = np.array([metric(np.where(rest.any(1, keepdims=True), rest, total)) for rest in rests])
+    return np.asarray(metric(total) + (len(by_unit) - 1) * (without.mean() - without))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

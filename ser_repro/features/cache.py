@@ -53,6 +53,10 @@ class Lazy(Generic[T]):
     def __iter__(self) -> Iterator[T]:
         return map(self._item, range(self._length))
 
+    def at(self, indices: Sequence[int]) -> "Lazy[T]":
+        """The items at these places."""
+        return Lazy(len(indices), lambda index: self[indices[index]])
+
 
 def store(path: Path, array: np.ndarray) -> None:
     """Write an array as `.npy`, followed by its CRC-32."""

@@ -55,10 +55,13 @@ class LogMel(FrontEnd):
         edges = np.linspace(_htk_mel(low), _htk_mel(high), self.bands + 2)
         return np.stack([np.interp(bins, edges[band : band + 3], [0, 1, 0]) for band in range(self.bands)], axis=1)
 
+    @property
+    def window_values(self) -> np.ndarray:
+        return periodic_hann() if self.window == "hann" else np.hamming(WINDOW_SAMPLES)
+
     def __call__(self, samples: np.ndarray) -> np.ndarray:
         samples = np.pad(samples, (0, max(0, self.min_samples - len(samples))))
-        window = periodic_hann() if self.window == "hann" else np.hamming(WINDOW_SAMPLES)
-        mel = spectrum(samples, window, self.fft_size) ** self.exponent @ self.filters
+        mel = spectrum(samples, self.window_values, self.fft_size) ** self.exponent @ self.filters
         return np.log(mel + self.offset).astype(np.float32)
 
 

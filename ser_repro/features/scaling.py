@@ -1,6 +1,7 @@
 """Means and deviations of features, gathered one clip at a time."""
 
 from collections.abc import Iterable, Sequence
+from types import ModuleType
 
 import numpy as np
 
@@ -31,10 +32,10 @@ def fit_scaling(vectors: Iterable[np.ndarray], prefix: str = "") -> Arrays:
     return {f"{prefix}mean": mean, f"{prefix}deviation": deviation}
 
 
-def standardised(vectors: np.ndarray, arrays: Arrays, prefix: str = "") -> np.ndarray:
+def standardised(vectors: np.ndarray, arrays: Arrays, prefix: str = "", xp: ModuleType = np) -> np.ndarray:
     scaled = vectors - arrays[f"{prefix}mean"]
     scaled /= arrays[f"{prefix}deviation"]
-    return np.asarray(np.clip(scaled, -BOUND, BOUND, out=scaled))
+    return np.clip(scaled, -BOUND, BOUND, out=scaled) if xp is np else xp.clip(scaled, -BOUND, BOUND)
 
 
 def per_speaker(features: Lazy[np.ndarray], speakers: Sequence[str | None]) -> Lazy[np.ndarray]:

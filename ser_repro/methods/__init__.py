@@ -7,8 +7,10 @@ from ser_repro.errors import InputError
 from ser_repro.methods.base import Method
 from ser_repro.methods.boosting import LightGBM
 from ser_repro.methods.mixwav import MhaCrnn, MhaCrnnFusion
-from ser_repro.methods.mscrnn import Acrnn, AlexNet, Mscrnn, MscrnnA, MscrnnSA, Msfcn, Pcrn
+from ser_repro.methods.mscrnn import AlexNet, Mscrnn, MscrnnA, MscrnnSA, Msfcn
 from ser_repro.methods.network import Network
+from ser_repro.methods.own_model import OwnModel
+from ser_repro.methods.rivals import Acrnn, DcnnDtpm, Pcrn
 from ser_repro.methods.svm import Svm
 from ser_repro.methods.whisper import Whisper
 from ser_repro.recognizer import Recognizer
@@ -17,6 +19,7 @@ __all__ = [
     "METHODS",
     "Acrnn",
     "AlexNet",
+    "DcnnDtpm",
     "LightGBM",
     "Method",
     "MhaCrnn",
@@ -26,6 +29,7 @@ __all__ = [
     "MscrnnSA",
     "Msfcn",
     "Network",
+    "OwnModel",
     "Pcrn",
     "Recognizer",
     "Svm",
@@ -46,6 +50,7 @@ METHODS: dict[str, type[Method]] = {
         MscrnnSA,
         MscrnnA,
         Acrnn,
+        DcnnDtpm,
         MhaCrnn,
         MhaCrnnFusion,
         Whisper,
@@ -55,6 +60,8 @@ METHODS: dict[str, type[Method]] = {
 
 def method_class(name: str, users_class: str | None = None) -> type[Method]:
     """The package's method of this name, or the user's class that a saved model names."""
+    if users_class is None and name == OwnModel.name:
+        return OwnModel
     if users_class is None:
         if name not in METHODS:
             raise InputError(f"Unknown method {name!r}; choose one of {', '.join(METHODS)}.")

@@ -1,25 +1,31 @@
 """The networks of Tu et al. 2023: MHA-CRNN and its fusion with selected functionals, both trained with Mix-wav."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Self
 
-import numpy as np
-
-from ser_repro.audio import RATE
-from ser_repro.features.cache import FrontEnd
-from ser_repro.features.labelled import Arrays, vectors_of
-from ser_repro.features.mel import VGGISH
-from ser_repro.features.scaling import fit_scaling, standardised
-from ser_repro.methods.boosting import Selecting
-from ser_repro.methods.network import Network, segments
+from ser_repro.corpora import Clip
+from ser_repro.features.labelled import Arrays
+from ser_repro.features.smile import FeatureSet, Framing, Functionals
+from ser_repro.inputs import Crops, Input, SelectedFunctionals
+from ser_repro.inputs.vectors import embedding_width
+from ser_repro.methods.base import Augment, extra, hidden
+from ser_repro.methods.boosting import IndexFolds, ranking_over
+from ser_repro.methods.network import EpochChoice, Network
 from ser_repro.methods.settings import Share
-from ser_repro.methods.whisper_stream import WhisperStream
-from ser_repro.runtime import load_keras
-from ser_repro.storage import seed_from
-from ser_repro.training.task import Task
+from ser_repro.methods.whisper import Whisper
+from ser_repro.methods.whisper_stream import embedding_inputs, stream_of
+from ser_repro.runtime import load_keras, load_models
 
-PADDED_VGGISH = replace(VGGISH, min_samples=3 * RATE)
-FRAMES = 298
+if TYPE_CHECKING:
+    import keras
+
+
+def decaying_sgd(learning_rate: float, momentum: float, decay: float) -> "keras.optimizers.Optimizer":
+    """SGD with Keras 2's `decay`: rate / (1 + decay * step)."""
+    optimizers = load_keras().optimizers
+    return optimizers.SGD(optimizers.schedules.InverseTimeDecay(learning_rate, 1, decay), momentum)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,63 +34,111 @@ class MhaCrnn(Network):
 
     name = "mha-crnn"
     family = "vggish"
-    augment: Literal["none", "mix-wav", "oversample"] = "mix-wav"
+
+    # Section 3.1: Mix-wav
+    augment: Augment = "mix-wav"
+    alpha: float = 0.2
+    # The schedule
     epochs: int = 150
+    batch_size: int = 32
     learning_rate: float = 1e-3
-    epoch_choice: Literal["last", "validation"] = "validation"
     momentum: Share = 0.9
     decay: Share = 1e-6
+    epoch_choice: EpochChoice = "validation"
+    # Sections 3.2 and 4.4: the input and the network
     crop: Literal["one", "all"] = "one"
     heads: int = 8
     head_size: int = 512
     attention_input: Literal[2048, 1024] = 2048
     lstm_layers: int = 1
 
+    def inputs(self) -> list[Input]:
+        return [Crops(crop=self.crop)]
+
+    def optimizer(self) -> "keras.optimizers.Optimizer":
+        return decaying_sgd(self.learning_rate, self.momentum, self.decay)
+
+    def build(self, classes: int, arrays: Arrays) -> "keras.Model":
+        return load_models().MHACRNN(
+            classes=classes,
+            weights=self.builder_weights,
+            heads=self.heads,
+            head_size=self.head_size,
+            attention_input=self.attention_input,
+            lstm_layers=self.lstm_layers,
+        )
+
     def for_use(self) -> Self:
         return replace(super().for_use(), crop="all")
 
-    def front_ends(self) -> dict[str, FrontEnd]:
-        return {"log_mel": PADDED_VGGISH}
-
-    def examples(self, clip: Arrays, arrays: Arrays) -> list[Arrays]:
-        log_mel = clip["log_mel"]
-        if self.crop == "all":
-            return [{"log_mel": segment} for segment in segments(log_mel, FRAMES)]
-        # Drawn from the length alone, the crop is the same in training, scoring and `predict`, in any file format.
-        start = seed_from("crop", len(log_mel)) % (len(log_mel) - FRAMES + 1)
-        return [{"log_mel": log_mel[start : start + FRAMES].copy()}]
-
-    def optimizer(self) -> Any:
-        optimizers = load_keras().optimizers
-        # Keras 2's `decay`: rate / (1 + decay * step).
-        return optimizers.SGD(optimizers.schedules.InverseTimeDecay(self.learning_rate, 1, self.decay), self.momentum)
-
-    def build(self, classes: int, arrays: Arrays) -> Any:
-        return self.from_builder("MHACRNN", classes)
-
 
 @dataclass(frozen=True, kw_only=True)
-class MhaCrnnFusion(MhaCrnn, Selecting, WhisperStream):
+class MhaCrnnFusion(Network):
     """MHA-CRNN joined with the 1200 best IS10 functionals: the paper's proposal."""
 
     name = "mha-crnn-fusion"
-    augment: Literal["none", "mix-wav", "oversample"] = "mix-wav"
+    family = "vggish"
+
+    # As in MhaCrnn
+    augment: Augment = "mix-wav"
+    alpha: float = 0.2
+    epochs: int = 150
+    batch_size: int = 32
+    learning_rate: float = 1e-3
+    momentum: Share = 0.9
+    decay: Share = 1e-6
+    epoch_choice: EpochChoice = "validation"
+    crop: Literal["one", "all"] = "one"
+    heads: int = 8
+    head_size: int = 512
+    attention_input: Literal[2048, 1024] = 2048
+    lstm_layers: int = 1
+    # Section 3.3: the functionals and their selection
+    feature_set: FeatureSet = "IS10"
+    framing: Framing = "25ms"
+    keep: int = 1200
+    importance: Literal["split", "gain"] = "split"
+    rounds: int = 100
+    ranking: tuple[int, ...] | None = hidden(None)
+    # Section 3.4: the fusion
     join: Literal["lstm", "dense"] = "lstm"
+    # Beyond the paper: Whisper's vector, joined to the functionals
+    whisper: str = extra()
+    encoder: Path | None = hidden(None)
 
-    def front_ends(self) -> dict[str, FrontEnd]:
-        return {"log_mel": PADDED_VGGISH, "vector": self.functionals} | self.stream_front_ends()
-
-    def measure(self, task: Task) -> tuple[Arrays, dict[str, Any]]:
-        vectors = vectors_of(task.train.features)
-        columns, details = self.choose_columns(task, vectors)
-        return fit_scaling(vectors[:, columns]) | {"columns": columns} | self.stream_scaling(task), details
-
-    def examples(self, clip: Arrays, arrays: Arrays) -> list[Arrays]:
-        functionals = standardised(clip["vector"][arrays["columns"]], arrays)
-        joined = np.concatenate([functionals, *self.stream_inputs(clip, arrays).values()])
-        return [example | {"functionals": joined} for example in super().examples(clip, arrays)]
-
-    def build(self, classes: int, arrays: Arrays) -> Any:
-        return self.from_builder(
-            "MHACRNNFusion", classes, functionals=len(arrays["columns"]) + self.stream_width(arrays)
+    @property
+    def selection(self) -> SelectedFunctionals:
+        return SelectedFunctionals(
+            front_end=Functionals(self.feature_set, self.framing),
+            keep=self.keep,
+            importance=self.importance,
+            rounds=self.rounds,
+            ranking=self.ranking,
         )
+
+    def inputs(self) -> list[Input]:
+        return [Crops(crop=self.crop), self.selection, *embedding_inputs(self.whisper_stream(), into="functionals")]
+
+    def optimizer(self) -> "keras.optimizers.Optimizer":
+        return decaying_sgd(self.learning_rate, self.momentum, self.decay)
+
+    def build(self, classes: int, arrays: Arrays) -> "keras.Model":
+        return load_models().MHACRNNFusion(
+            classes=classes,
+            weights=self.builder_weights,
+            heads=self.heads,
+            head_size=self.head_size,
+            attention_input=self.attention_input,
+            lstm_layers=self.lstm_layers,
+            functionals=len(arrays["columns"]) + embedding_width(arrays),
+            join=self.join,
+        )
+
+    def for_use(self) -> Self:
+        return replace(super().for_use(), crop="all")
+
+    def ranked_over(self, clips: Sequence[Clip], folds: IndexFolds) -> Self:
+        return replace(self, ranking=ranking_over(self, self.selection, clips, folds))
+
+    def whisper_stream(self) -> Whisper | None:
+        return stream_of(self.whisper, self.encoder)

@@ -3,6 +3,7 @@
 Importing this package registers the layers, so that saved models load in safe mode.
 """
 
+from ser_repro.models import waveform  # noqa: F401  (registers its layers)
 from ser_repro.models.acrnn import ACRNN
 from ser_repro.models.alexnet import AlexNet, AlexNetBackbone
 from ser_repro.models.assembly import freeze_trunk, reset_classifier

@@ -6,10 +6,9 @@ from typing import Any
 import keras
 import numpy as np
 
-from ser_repro.errors import InputError
+from ser_repro.errors import InputError, require
 from ser_repro.models.fast import portable
 from ser_repro.models.tensors import Tensor
-from ser_repro.runtime import require
 from ser_repro.storage import write_bytes
 
 OPSET = 18

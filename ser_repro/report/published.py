@@ -5,15 +5,43 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from ser_repro.runs.plan import PlannedCorpus
+
 PAPERS = {
     "mixwav": "Tu et al., Applied Sciences 13(7), 4124, 2023",
     "mscrnn": "Tao et al., Entropy 24(8), 1025, 2022",
 }
 
 
+# The names that the papers use, for the package's methods and corpora.
+TITLES = {
+    "svm": "SVM",
+    "lightgbm": "LightGBM",
+    "alexnet": "AlexNet",
+    "msfcn": "MSFCN",
+    "pcrn": "PCRN",
+    "mscrnn": "MSCRNN",
+    "mscrnn-sa": "MSCRNN-SA",
+    "mscrnn-a": "MSCRNN-A",
+    "acrnn": "3D ACRNN",
+    "dcnn-dtpm": "DCNN-DTPM",
+    "mha-crnn": "MHA-CRNN",
+    "mha-crnn-fusion": "MHA-CRNN + fusion",
+    "whisper": "Whisper",
+}
+CORPUS_TITLES = {"emodb": "EmoDB"} | {
+    name: name.upper() for name in ("casia", "savee", "iemocap", "chse-db", "ravdess", "crema-d", "tess")
+}
+
+
+def corpus_title(corpus: PlannedCorpus) -> str:
+    title = " ".join(CORPUS_TITLES.get(word, word) for word in corpus.name.split(" "))
+    return title + (" (synthetic)" if corpus.identity == "synthetic" else "")
+
+
 @dataclass(frozen=True)
 class Published:
-    """`arm` and `split` are set where an arm of ours reproduces the number. `source` is "ran" or "quoted"."""
+    """`arm`, `method` and `split` are set where an arm of ours reproduces the number. `source` is "ran" or "quoted"."""
 
     paper: str
     where: str
@@ -21,6 +49,7 @@ class Published:
     protocol: str
     split: str
     arm: str
+    method: str
     model: str
     metric: str
     printed: str

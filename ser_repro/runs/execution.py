@@ -7,13 +7,14 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from typing import Any
 
-from ser_repro import hardware, parallel, progress, runtime
-from ser_repro.errors import InputError
-from ser_repro.runs.folder import Folder, Record
+from ser_repro import hardware, parallel, progress
+from ser_repro.errors import InputError, require
+from ser_repro.runs.folder import Folder
 from ser_repro.runs.job import Job, run_job
 from ser_repro.runs.options import Options
+from ser_repro.runs.record import Failure, Record
 
-Outcomes = Generator[tuple[Job, Record], None, None]
+Outcomes = Generator[tuple[Job, Record | Failure], None, None]
 DIED = "its worker process died, most often for lack of memory"
 CONNECT_SECONDS = 10
 
@@ -36,17 +37,18 @@ def worker_environments(workers: int, gpus: Sequence[str], cores: int) -> list[d
 
 def _in_workers(jobs: Sequence[Job], folder: Folder, options: Options) -> Outcomes:
     """Each worker has an executor of its own, so that one that dies takes only its job along."""
-    from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+    import loky
 
-    environments = worker_environments(min(options.workers or 1, len(jobs)), list(hardware.gpus()), parallel.cores())
+    gpus = list(hardware.installed_gpus())
+    environments = worker_environments(min(options.workers or 1, len(jobs)), gpus, parallel.cores())
     waiting = iter(jobs)
-    running: dict[Future[Record], tuple[Job, Any, dict[str, str]]] = {}
+    running: dict[Future[Record | Failure], tuple[Job, Any, dict[str, str]]] = {}
     with ExitStack() as stack:
 
         def start_next(executor: Any, environment: dict[str, str]) -> None:
             if job := next(waiting, None):
                 if executor is None:
-                    executor = ProcessPoolExecutor(1, **parallel.worker_options(environment))
+                    executor = loky.ProcessPoolExecutor(1, **parallel.worker_options(environment))
                     stack.callback(executor.shutdown, kill_workers=True)
                 running[executor.submit(run_job, _prepared(job), folder, options)] = job, executor, environment
 
@@ -57,7 +59,7 @@ def _in_workers(jobs: Sequence[Job], folder: Folder, options: Options) -> Outcom
                 job, executor, environment = running.pop(future)
                 try:
                     record = future.result()
-                except BrokenProcessPool:
+                except loky.BrokenProcessPool:
                     record, executor = job.failure(DIED), None
                 start_next(executor, environment)
                 yield job, record
@@ -66,7 +68,7 @@ def _in_workers(jobs: Sequence[Job], folder: Folder, options: Options) -> Outcom
 @contextmanager
 def connected(address: str) -> Iterator[Any]:
     """A Dask client whose scheduler has at least one worker."""
-    runtime.require("distributed", "cluster")
+    require("distributed", "cluster")
     from distributed import Client
 
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
@@ -99,7 +101,7 @@ def _on_cluster(jobs: Sequence[Job], folder: Folder, options: Options, client: A
 
 
 def execute(
-    jobs: Sequence[Job], folder: Folder, options: Options, client: Any, on_job: Callable[[Job, Record], None]
+    jobs: Sequence[Job], folder: Folder, options: Options, client: Any, on_job: Callable[[Job, Record | Failure], None]
 ) -> None:
     """Run the jobs and keep their records. A failed job leaves its cause, and the others go on."""
     if client:
@@ -110,6 +112,6 @@ def execute(
         outcomes = (_in_workers if options.workers else _here)(jobs, folder, options)
     with closing(outcomes):
         for job, record in progress.track(outcomes, "Jobs", len(jobs)):
-            if folder.record(job.key) != record:  # its worker died, or does not share this folder
+            if folder.outcome(job.key) != record:  # its worker died, or does not share this folder
                 folder.keep(record)
             on_job(job, record)

@@ -4,53 +4,62 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from ser_repro.errors import InputError
 from ser_repro.runs import plan
 from ser_repro.runs.plan import Plan
-from ser_repro.storage import DamagedError, read_document, visible, write_document, writing
+from ser_repro.runs.record import FORMAT, KIND, Failure, Record
+from ser_repro.storage import DamagedError, cache_dir, digest_of, read_document, visible, write_document, writing
 
-KIND, FORMAT = "ser_repro record", 1
 REPORT_FILES = ("report.html", "scores.csv", "predictions.csv", "verdicts.csv")
-Record = dict[str, Any]
+
+
+def file_name(text: str) -> str:
+    return re.sub(r"[^\w-]+", "_", text)
 
 
 @dataclass(frozen=True)
 class Folder:
     path: Path
+    checkpoints: Path | None = None  # by default they are in the cache, as `path` may be a slow or metered drive
 
     def _record_path(self, key: str, *, failed: bool = False) -> Path:
         # A failure has a name of its own, so that merging folders by copying never replaces a result with one.
         return self.path / "records" / f"{key}{'.failed' if failed else ''}.json"
 
-    def record(self, key: str) -> Record:
-        """The job's result, or `{"error": why there is none}`."""
-        for path in (self._record_path(key), self._record_path(key, failed=True)):
-            if path.is_file():
-                try:
-                    record = read_document(path, KIND, FORMAT)
-                except DamagedError:
-                    record = {}
-                return record if record.get("key") == key else {"error": f"records/{path.name} is damaged"}
-        return {"error": "not run yet"}
+    def outcome(self, key: str) -> Record | Failure:
+        """The job's record, or why there is none."""
+        for failed in (False, True):
+            path = self._record_path(key, failed=failed)
+            if not path.is_file():
+                continue
+            try:
+                content = read_document(path, KIND, FORMAT)
+            except DamagedError:
+                content = {}
+            if content.get("key") != key:
+                return Failure(key, f"records/{path.name} is damaged")
+            return Failure(key, content["error"]) if failed else cast(Record, content)
+        return Failure(key, "not run yet")
 
     def has(self, key: str) -> bool:
-        return "error" not in self.record(key)
+        return not isinstance(self.outcome(key), Failure)
 
-    def keep(self, record: Record) -> None:
-        """Store a job's result or its failure."""
-        key, failed = record["key"], "error" in record
-        write_document(self._record_path(key, failed=failed), KIND, FORMAT, record)
-        if not failed:
-            self._record_path(key, failed=True).unlink(missing_ok=True)
-            shutil.rmtree(self.scratch(key), ignore_errors=True)
+    def keep(self, outcome: Record | Failure) -> None:
+        if isinstance(outcome, Failure):
+            write_document(self._record_path(outcome.key, failed=True), KIND, FORMAT, asdict(outcome))
+            return
+        key = outcome["key"]
+        write_document(self._record_path(key), KIND, FORMAT, dict(outcome))
+        self._record_path(key, failed=True).unlink(missing_ok=True)
+        shutil.rmtree(self.scratch(key), ignore_errors=True)
 
     def scratch(self, key: str) -> Path:
-        """Where an unfinished job keeps its checkpoint."""
-        return self.path / ".unfinished" / key
+        """Where an unfinished job keeps its checkpoint. A job is locked only within its folder, so each has its own."""
+        return (self.checkpoints or cache_dir() / "unfinished") / f"{key}-{digest_of(str(self.path.resolve()))[:8]}"
 
     def model_path(self, name: str, key: str) -> Path:
         return self.path / "models" / f"{re.sub(r'[^A-Za-z0-9-]+', '_', name)}-{key[:8]}"
@@ -85,11 +94,13 @@ class Folder:
         return None
 
     def adopt(self, new: Plan) -> None:
-        """Make `new` the folder's plan. An earlier one of the same context is kept in it; any other's report goes."""
+        """Make `new` the folder's plan. An earlier one of the same context is kept in it. Outdated files go."""
         earlier = self.earlier_plan(overwrite=True)
-        if earlier and earlier.context == new.context:
-            new = new.after(earlier)
-        elif earlier:
-            for name in [*REPORT_FILES, *(name for figure in earlier.figures for name in figure.files)]:
+        if earlier:
+            adds_up = earlier.context == new.context
+            new = new.after(earlier) if adds_up else new
+            kept = {figure.name for figure in new.figures} if adds_up else set()
+            outdated = [name for figure in earlier.figures if figure.name not in kept for name in figure.files]
+            for name in outdated if adds_up else [*outdated, *REPORT_FILES]:
                 (self.path / name).unlink(missing_ok=True)
         new.write(self.path)
