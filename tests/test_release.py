@@ -16,9 +16,8 @@ STORED = Path(__file__).parent / "release" / "stored"
 KEYS, PROBABILITIES, BUILDERS = (
     json.loads((STORED / f"{name}.json").read_text()) for name in ("keys", "probabilities", "builders")
 )
-# Newer arguments, at the values that the changelog gives for the released behaviour: by method class, and by builder.
+# Newer settings, at the values that the changelog gives for the released behaviour, by method class.
 RELEASED_SETTINGS = {"Acrnn": {"nesterov": False, "batch_norm": "linear"}, "Whisper": LAYER_MEANS}
-RELEASED_OPTIONS = {"ACRNN": {"batch_norm": "linear"}}
 
 
 def columns_of(path, names):
@@ -77,8 +76,7 @@ def test_keras_file_loads_alone_and_as_the_weights_of_its_builder(builder, scrat
     hollow.fill_keras(STORED / stored["file"], path)
     loaded = [keras.saving.load_model(path, compile=False)]
     if stored["options"] is not None:
-        options = stored["options"] | RELEASED_OPTIONS.get(builder, {})
-        loaded.append(getattr(models, builder)(weights=path, **options))
+        loaded.append(getattr(models, builder)(weights=path, **stored["options"]))
     for model in loaded:
         outputs = np.ravel(keras.tree.flatten(model(inputs.batch_for(model)))[-1])[-16:]
         np.testing.assert_allclose(outputs, stored["outputs"], rtol=1e-4, atol=1e-5)
