@@ -55,7 +55,7 @@ class StartingWeights:
             if given == needed:
                 layer.set_weights(self.layers.get(layer.name, []))
             elif not self.saved_model:
-                if layer.name == "fc6":
+                if self.layers and layer.name == "fc6":
                     warnings.warn("The weight file has no dense layers, so fc6 and fc7 start at random", stacklevel=1)
             elif layer.name == "predictions" and (not given or given[0][0] == needed[0][0]):
                 reason = f"{self.saved_model} has none for {layer.units} classes"

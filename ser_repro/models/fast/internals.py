@@ -20,7 +20,7 @@ def in_keras_step() -> bool:
     """Whether TensorFlow is tracing a step of `fit`, `evaluate` or `predict`."""
     import tensorflow as tf
 
-    return getattr(tf.compat.v1.get_default_graph(), "name", None) == "one_step_on_data"
+    return "_step_on_data" in getattr(tf.compat.v1.get_default_graph(), "name", "")
 
 
 def adam_moments(adam: keras.optimizers.Adam, variable: keras.Variable) -> list[keras.Variable]:
