@@ -17,7 +17,7 @@ from ser_repro.models import (
     SelfAttention,
     TemporalPyramid,
 )
-from ser_repro.models.fast import WideOrthogonal, convolution, packing
+from ser_repro.models.fast import WideOrthogonal, convolution, packing, winograd
 from ser_repro.models.layers.normalization import BatchNormalization
 from tests.network_helpers import assert_close, assert_same_function, normal, output_and_gradients
 
@@ -125,10 +125,21 @@ def test_branch_equals_convolution_and_global_pooling():
 @pytest.mark.skipif(keras.backend.backend() != "tensorflow", reason="these gradients are TensorFlow's alone")
 @pytest.mark.parametrize("groups", [1, 2])
 def test_the_gradient_written_for_bfloat16_is_exact_in_float32(groups, monkeypatch):
-    monkeypatch.setattr(convolution.GroupedConv2D, "_is_narrow_in_bfloat16", lambda self, x: True)
+    monkeypatch.setattr(convolution.GroupedConv2D, "_suits_rectified_conv", lambda self, x: True)
     options = {"filters": 6, "kernel_size": 3, "groups": groups, "padding": "same", "activation": "relu"}
     ours, stock = on((5, 3, 4), GroupedConv2D(**options)), on((5, 3, 4), layers.Conv2D(**options))
     assert_same_function(ours, stock, {"x": normal(2, 5, 3, 4)})
+
+
+@pytest.mark.skipif(keras.backend.backend() != "tensorflow", reason="this kernel is TensorFlow's alone")
+def test_winograd_equals_keras_in_parts_of_any_size(monkeypatch):
+    monkeypatch.setattr(convolution, "FEWEST_WINOGRAD_CHANNELS", 1)
+    monkeypatch.setattr(winograd, "PART_BYTES", 2 * 9 * 9 * 7 * 6)  # two clips
+    ours, stock = (on((9, 7, 4), kind(6, 3, padding="same")) for kind in (GroupedConv2D, layers.Conv2D))
+    x = normal(5, 9, 7, 4)
+    assert_same_function(ours, stock, {"x": x})
+    _, gradients = output_and_gradients(ours, {"x": x[:0]}, training=True)
+    assert [gradient.any() for gradient in gradients] == [False] * 3
 
 
 def test_bands_are_the_same_by_the_kernel_and_without_it():
