@@ -1,83 +1,118 @@
-"""One side of a network's row: `python benchmarks/networks.py plain|ours train|predict MODEL DATA CLIPS WEIGHTS`.
+"""Time the builders beside plain Keras, and print one table: `python benchmarks/networks.py --data EMODB`.
 
-Both sides get the same batches. The plain side finds them ready in memory; ours makes them as it trains.
+Both sides get the same batches of `ser_repro.datasets`, ready in memory, and the same optimiser. Each side runs in a
+process of its own. Tracing is not timed, and short work is repeated and its best time taken. Use an idle machine.
 """
 
-import sys
+import argparse
+import multiprocessing
+import re
+import resource
 import time
-from dataclasses import replace
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import cache
 
 import baseline
-from ser_repro.methods.batches import Batches
+import keras
+import numpy as np
 
-from ser_repro import load_corpus
-from ser_repro.corpora import Clip
-from ser_repro.evaluation.splits import make_folds
-from ser_repro.features.labelled import Labelled
+import ser_repro
+from ser_repro import models
 from ser_repro.methods import MhaCrnn, MscrnnA, Msfcn, Network
-from ser_repro.methods.network import Trained
-from ser_repro.runtime import load_keras
-from ser_repro.training.task import Task
+
+Batch = tuple[dict[str, np.ndarray], np.ndarray]
+LEAST_SECONDS = 3
 
 
-def task_of(method: Network, clips: tuple[Clip, ...]) -> Task:
-    labels = sorted({clip.label for clip in clips})
-    sounds, names = method.augmented(clips, [clip.label for clip in clips], 0)
-    targets = load_keras().ops.convert_to_numpy([labels.index(name) for name in names])
-    train = Labelled(method.features(sounds), targets, [], len(clips))
-    return Task(train, train, len(labels), 0, lambda epoch, classifier: None, None)
+@dataclass(frozen=True)
+class Row:
+    """`builder` names the model both in `ser_repro.models` and in `baseline`."""
+
+    title: str
+    method: Network
+    builder: str
+    options: dict[str, str]
 
 
-def plain(work: str, method: Network, clips: tuple[Clip, ...], trunk: str) -> float:
-    task = task_of(method, clips)
-    source = Batches(replace(method, length_buckets=False), task.train, method.measure(task)[0], 0)
-    batches = list(source.feed(source.order(0)))
-    if isinstance(method, MhaCrnn):
-        model = baseline.MHACRNN(classes=task.classes)
+ROWS = [
+    Row("MSCRNN-A", MscrnnA(weights="none"), "MSCRNNA", {}),
+    Row("MHA-CRNN", MhaCrnn(weights="none", augment="none", epoch_choice="last"), "MHACRNN", {}),
+    Row("MSFCN, Caffe trunk", Msfcn(weights="none"), "MSFCN", {}),
+    Row("MSFCN, torchvision trunk", Msfcn(weights="none"), "MSFCN", {"trunk": "torchvision"}),
+]
+
+
+@cache
+def batches_of(data: str, method: Network, most: int) -> tuple[list[Batch], int]:
+    """The first training batches of the first fold, and the number of classes."""
+    train, _ = ser_repro.datasets(data, method)
+    return [train[index] for index in range(min(most, len(train)))], len(train.labels)
+
+
+def shortened(batch: Batch, frames: int) -> Batch:
+    """The batch with at most this many frames, and padded only to its longest clip."""
+    inputs, targets = batch
+    if "frames" not in inputs:
+        return batch
+    length = inputs["length"].clip(max=frames)
+    return inputs | {"frames": inputs["frames"][:, : length.max()], "length": length}, targets
+
+
+def measure(row: Row, work: str, policy: str | None, batches: list[Batch], classes: int) -> tuple[float, float]:
+    """Seconds for all batches, and this process's peak memory in GB. A `policy` of None stands for plain Keras."""
+    if policy is None:
+        model = getattr(baseline, row.builder)(classes=classes, **row.options)
+        optimizer = row.method.optimizer()
     else:
-        model = (baseline.MSCRNNA if isinstance(method, MscrnnA) else baseline.MSFCN)(classes=task.classes, trunk=trunk)
-    model.compile(method.optimizer(), "sparse_categorical_crossentropy", metrics=["accuracy"])
+        keras.config.set_dtype_policy(policy)
+        model = getattr(models, row.builder)(classes=classes, weights=None, **row.options)
+        optimizer = models.fast.fused(row.method.optimizer())
+    model.compile(optimizer, "sparse_categorical_crossentropy")
     step = model.train_on_batch if work == "train" else lambda inputs, targets: model.predict_on_batch(inputs)
+    batches = [shortened(batch, 10**9) for batch in batches]
+    # Once it has met two shapes, Keras traces a step that serves them all.
+    step(*shortened(batches[0], 2))
+    if "frames" in batches[0][0] or len(batches) > 1:
+        step(*shortened(batches[-1], 3))
+    times: list[float] = []
+    while sum(times) < LEAST_SECONDS:
+        started = time.perf_counter()
+        for batch in batches:
+            step(*batch)
+        times.append(time.perf_counter() - started)
+    return min(times), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
 
-    def cut(inputs: dict, most: int) -> dict:
-        if "frames" not in inputs:
-            return inputs
-        length = inputs["length"].clip(max=most)
-        return inputs | {"frames": inputs["frames"][:, : length.max()], "length": length}
 
-    for most, (inputs, targets) in enumerate([batches[0], batches[-1], batches[0]], 2):  # tracing is not timed
-        step(cut(inputs, most), targets)
-    started = time.perf_counter()
-    for inputs, targets in batches:
-        step(cut(inputs, 10**9), targets)
-    return time.perf_counter() - started
+def table(data: str, most_batches: int, policies: list[str], only: str = "") -> Iterator[str]:
+    """The lines of a Markdown table. Ours trains under each of `policies`, and predicts in float32."""
+    yield "| Work | Clips | Our policy | Baseline, s | Ours, s | Ratio | Baseline, GB | Ours, GB |"
+    yield "|---|--:|---|--:|--:|--:|--:|--:|"
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
+        for work, row in ((work, row) for work in ("train", "predict") for row in ROWS):
+            if not re.search(only, f"{work} {row.title}"):
+                continue
+            batches, classes = batches_of(data, row.method, most_batches)
+            clips = sum(len(targets) for _, targets in batches)
+            plain, plain_memory = pool.submit(measure, row, work, None, batches, classes).result()
+            for policy in policies if work == "train" else ["float32"]:
+                ours, memory = pool.submit(measure, row, work, policy, batches, classes).result()
+                figures = f"{plain:.3f} | {ours:.3f} | {plain / ours:.1f}x | {plain_memory:.1f} | {memory:.1f}"
+                yield f"| {work} {row.title} | {clips} | {policy} | {figures} |"
 
 
-def ours(work: str, method: Network, clips: tuple[Clip, ...]) -> float:
-    if work == "train":
-        ends: list[float] = []
-        replace(method, epochs=2).fit(clips, on_epoch=lambda epoch, predict: ends.append(time.perf_counter()))
-        return ends[1] - ends[0]
-    task = task_of(method, clips)
-    arrays = method.measure(task)[0]
-    classifier = Trained(method, method.build(task.classes, arrays), arrays)
-    for count in (1, 2, 3):  # tracing is not timed
-        classifier.probabilities(method.features(clips[-count:]))
-    started = time.perf_counter()
-    classifier.probabilities(task.train.features)
-    return time.perf_counter() - started
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", required=True, help="a corpus")
+    parser.add_argument("--batches", type=int, default=1, help="how many batches of 32 clips to time")
+    parser.add_argument("--only", default="", help="a regular expression for the rows to measure")
+    arguments = parser.parse_args()
+    precision = Msfcn(weights="none").resolved().precision
+    policy = precision if precision == "float32" else f"mixed_{precision}"
+    for line in table(arguments.data, arguments.batches, [policy], arguments.only):
+        print(line, flush=True)
 
 
 if __name__ == "__main__":
-    side, work, name, data, most, weights = sys.argv[1:]
-    chosen = {
-        "mscrnn-a": MscrnnA(weights="none"),
-        "mscrnn-a-buckets": MscrnnA(weights="none", length_buckets=True),
-        "mha-crnn": MhaCrnn(weights="none", epoch_choice="last", augment="none"),
-        "msfcn-caffe": Msfcn(weights="none"),
-        "msfcn-torchvision": Msfcn(weights=weights),
-    }[name].resolved()
-    train = make_folds(load_corpus(data), "speaker")[0].train
-    train = tuple(sorted(train, key=lambda clip: clip.digest)[: int(most)])
-    trunk = "torchvision" if name.endswith("torchvision") else "caffe"
-    print(plain(work, chosen, train, trunk) if side == "plain" else ours(work, chosen, train))
+    main()

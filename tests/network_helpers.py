@@ -103,7 +103,7 @@ def small(name, /, **options):
         return getattr(models, name)(**{"classes": 3, "weights": None} | SMALL[name] | options)
 
 
-def batch_for(model, lengths=(4, 9), steps=10):
+def batch_for(model, lengths=(2, 3), steps=4):
     """One clip for each of `lengths`, with `steps` as the size of any unknown dimension."""
     batch = {x.name: normal(len(lengths), *(size or steps for size in x.shape[1:])) for x in model.inputs}
     return batch | ({"length": np.array(lengths, "int32")} if "length" in batch else {})

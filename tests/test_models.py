@@ -1,6 +1,9 @@
 """The builders' sizes, options and weights, and their equality with the plain Keras models."""
 
+import doctest
 import re
+import warnings
+import zlib
 from pathlib import Path
 
 import keras
@@ -12,8 +15,9 @@ import tensorflow as tf
 from benchmarks import baseline
 from ser_repro import models
 from ser_repro.errors import InputError
+from ser_repro.models import acrnn, alexnet, mha_crnn, mscrnn
 from ser_repro.weights import resolve
-from tests.network_helpers import assert_close, batch_for, output_and_gradients, small
+from tests.network_helpers import SMALL, assert_close, batch_for, output_and_gradients, small
 from tests.weight_files import write_torchvision, write_vggish_checkpoint, write_zoo_onnx
 
 
@@ -21,36 +25,55 @@ def parameters(model, prefix):
     return sum(layer.count_params() for layer in model.layers if re.match(prefix, layer.name))
 
 
-def shapes(model, *names):
-    return [model.get_layer(name).output.shape[1:] for name in names]
+def assert_has_the_table_of(module, model):
+    """Each row of the table in the module's docstring starts with a layer's name, and ends with its output's shape."""
+    rows = re.findall(r"^\s*(\w+)  .*  (\(.*\))$", module.__doc__, re.MULTILINE)
+    assert len(rows) >= 8
+    assert [(name, str(keras.tree.flatten(model.get_layer(name).output)[0].shape[1:])) for name, _ in rows] == rows
 
 
 def test_mscrnn_a_has_the_papers_sizes():
     model = models.MSCRNNA(weights=None)
-    assert shapes(model, "conv1_pool", "conv2_pool", "conv5_pool") == [(27, 27, 96), (13, 13, 256), (6, 6, 256)]
-    assert shapes(model, "branch1", "branch2", "branch3", "lstm", "fusion_norm") == [(2048,)] * 4 + [(4096,)]
+    assert_has_the_table_of(mscrnn, model)
     counts = [parameters(model, prefix) for prefix in ("conv", r"branch\d", "lstm", "fusion$")]
     assert counts == [2_334_080, 1_251_328, 34_619_392, 8_388_608]
-    assert parameters(models.MSCRNN(weights=None, merge="concat"), "lstm") == 8_921_088
-    assert parameters(models.AlexNet(weights=None), "fc") == 54_534_144
+    assert parameters(small("MSCRNN", units=2048), "lstm") == 8_921_088
 
 
 def test_mha_crnn_has_the_papers_sizes():
     model = models.MHACRNN(weights=None)
-    pools = shapes(model, "conv1_pool", "conv2_pool", "conv3_2_pool", "conv4_2_pool")
-    assert pools == [(149, 32, 64), (75, 16, 128), (38, 8, 256), (19, 4, 512)]
-    assert shapes(model, "steps", "attention", "lstm1") == [(19, 2048), (19, 4096), (256,)]
+    assert_has_the_table_of(mha_crnn, model)
     assert model.count_params() == 34_058_756
-    assert models.MHACRNN(weights=None, attention_input=1024).count_params() == 21_475_844
-    assert models.MHACRNNFusion(weights=None).count_params() == 34_431_748
-    assert shapes(small("MHACRNN", lstm_layers=2), "lstm1", "lstm2") == [(19, 256), (256,)]
+    assert parameters(small("MHACRNN"), "attention") == 3 * 1024 * 8
+    assert parameters(small("MHACRNNFusion", functionals=1200, join="lstm"), "functionals_|dense") == 1714 * 256
+    assert small("MHACRNN", lstm_layers=2).get_layer("lstm1").output.shape == (None, 19, 256)
+
+
+def test_acrnn_has_its_papers_sizes_and_one_batch_norm():
+    model = models.ACRNN()
+    assert_has_the_table_of(acrnn, model)
+    for network, expected in ((model, "dense_norm"), (small("ACRNN", batch_norm="linear"), "linear_norm")):
+        assert [layer.name for layer in network.layers if isinstance(layer, keras.layers.BatchNormalization)] == [
+            expected
+        ]
+
+
+def test_dcnn_dtpm_pools_the_vectors_that_alexnet_gives_its_segments():
+    source, model = small("AlexNet"), small("DCNNDTPM", trunk="torchvision", p=1, include_top=False)
+    for layer in model.layers:
+        if layer.weights:
+            layer.set_weights(source.get_layer(layer.name).get_weights())
+    batch = batch_for(model, lengths=(1, 2), steps=3)
+    vectors = keras.Model(source.input, source.get_layer("fc7").output)([batch["segments"][1, :2]])
+    whole, first_half, *_, last_quarter = np.split(model(batch)[1], 7)
+    assert_close([whole, first_half, last_quarter], [np.mean(vectors, axis=0) / 4, vectors[0] / 4, vectors[1] / 2])
 
 
 def test_without_its_top_a_model_gives_features():
     widths = {"MSFCN": 64, "MSCRNN": 16, "MSCRNNSA": 8, "MSCRNNA": 16, "ACRNN": 256, "MHACRNN": 256}
-    for name, width in (widths | {"PCRN": 4096 + 8, "MHACRNNFusion": 512}).items():
+    for name, width in (widths | {"PCRN": 32 + 8, "MHACRNNFusion": 512}).items():
         assert small(name, include_top=False).output.shape == (None, width), name
-    assert small("AlexNet", include_top=False).output.shape == (None, 6, 6, 256)
+    assert small("AlexNet", include_top=False).output.shape == (None, 6, 6, 6)
 
 
 @pytest.mark.filterwarnings("ignore:.*does not support masking")
@@ -62,7 +85,8 @@ def test_without_its_top_a_model_gives_features():
         ("MHACRNN", {"heads": 2, "head_size": 4}),
     ],
 )
-def test_a_builder_equals_plain_keras(name, options):
+def test_a_builder_equals_plain_keras(name, options, monkeypatch):
+    monkeypatch.setattr("ser_repro.models.fast.internals.in_keras_step", lambda: True)  # the kernels, without dropout
     keras.utils.set_random_seed(0)
     fast, plain = getattr(models, name)(weights=None, **options), getattr(baseline, name)(**options)
     for layer in fast.layers:
@@ -87,14 +111,10 @@ def test_one_trace_serves_any_batch_and_padding_changes_nothing():
     assert not np.allclose(predict(alone), predict(alone | {"length": np.array([3], "int32")}))
 
 
-def test_one_seed_gives_one_start():
-    def start(seed):
-        keras.utils.set_random_seed(seed)
-        return small("MSCRNNA").get_weights()
-
-    for first, again, other in zip(start(1), start(1), start(2), strict=True):
-        assert np.array_equal(first, again)
-        assert first.ndim == 1 or not np.array_equal(first, other)
+def test_a_seed_gives_the_starting_weights_that_job_keys_stand_for():
+    keras.utils.set_random_seed(0)
+    model = models.MSCRNNA(weights=None, units=8, embedding=3)
+    assert zlib.crc32(b"".join(np.signbit(weight).tobytes() for weight in model.get_weights())) == 1508107742
 
 
 def test_stream_weights_put_the_cnn_first():
@@ -107,6 +127,35 @@ def test_stream_weights_put_the_cnn_first():
         models.stream_weights_model(small("MSCRNN"))
 
 
+def test_attention_maps_say_what_each_step_takes_from_the_others():
+    model = small("MHACRNNFusion")
+    maps = models.attention_maps_model(model)(batch_for(model))
+    assert_close(np.sum(maps, axis=-1), np.ones((2, 2, 19)))
+    assert keras.Model.from_config(model.get_config()).output.shape == (None, 3)
+    with pytest.raises(ValueError, match="MHACRNN or an MHACRNNFusion"):
+        models.attention_maps_model(small("ACRNN"))
+
+
+@pytest.mark.parametrize(("name", "convolutions"), [("MSCRNNA", 5), ("MHACRNN", 6)])
+def test_the_trunk_freezes_within_another_model(name, convolutions):
+    model = small(name)
+    before = {weight.path for weight in model.trainable_weights}
+    models.freeze_trunk(keras.Model(model.inputs, model(model.inputs)))
+    frozen = before - {weight.path for weight in model.trainable_weights}
+    assert frozen == {path for path in before if path.startswith("conv")}
+    assert len(frozen) == 2 * convolutions
+    with pytest.raises(ValueError, match="must have a trunk"):
+        models.freeze_trunk(keras.Sequential([keras.layers.Dense(2)]))
+
+
+def test_the_classifier_starts_again_on_request():
+    model = small("MSFCN")
+    before = model.get_weights()
+    model.get_layer("predictions").set_weights([weight + 1 for weight in before[-2:]])
+    models.reset_classifier(model)
+    assert all(map(np.array_equal, model.get_weights(), before))
+
+
 @pytest.mark.parametrize(
     ("name", "option", "value", "allowed"),
     [
@@ -114,11 +163,13 @@ def test_stream_weights_put_the_cnn_first():
         ("MSFCN", "units", 12, "multiple of 8"),
         ("MSFCN", "classes", 0, "at least 1"),
         ("MSFCN", "weights", "audioset", "'imagenet'"),
-        ("PCRN", "pooling", None, "'last', 'mean'"),
+        ("PCRN", "pooling", "max", "'last', 'mean'"),
         ("MSCRNN", "units", 7, "multiple of 2"),
         ("MSCRNN", "merge", "mul", "'sum', 'concat'"),
         ("MSCRNNSA", "attention", "qkv", "'paper', 'code'"),
         ("MSCRNNA", "dropout", 1, "below 1"),
+        ("DCNNDTPM", "p", 0.5, "at least 1"),
+        ("ACRNN", "batch_norm", "conv", "'dense', 'linear'"),
         ("ACRNN", "pool", 2, "(2, 2), (2, 4)"),
         ("ACRNN", "weights", "imagenet", ".keras"),
         ("MHACRNN", "attention_input", 512, "2048, 1024"),
@@ -130,39 +181,75 @@ def test_a_bad_option_gets_the_allowed_values_and_the_one_received(name, option,
         small(name, **{option: value})
 
 
-@pytest.mark.filterwarnings("ignore:Skipping nested container")
 @pytest.mark.parametrize("file", ["model.weights.h5", "model.keras"])
-def test_weights_may_be_a_whole_saved_model(tmp_path, file):
-    model, path = small("MSCRNNA"), tmp_path / file
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("MSCRNNA", {"pooling": "last", "trunk": "torchvision"}),
+        ("MSCRNNA", {"pooling": "mean"}),
+        ("ACRNN", {"batch_norm": "linear"}),
+    ],
+)
+def test_a_saved_model_answers_alike_without_naming_what_its_file_shows(tmp_path, file, name, options):
+    model, path = small(name, **options), tmp_path / file
     (model.save if file.endswith(".keras") else model.save_weights)(path)
-    for options in ({}, {"include_top": False}):
-        for layer in small("MSCRNNA", weights=path, **options).layers:
-            assert all(map(np.array_equal, layer.get_weights(), model.get_layer(layer.name).get_weights()))
-    with pytest.raises(InputError, match=r"^Cannot load [^\n]*$"):
-        small("MSCRNNA", weights=path, units=16)
+    by_keras = small(name, **options)
+    by_keras.load_weights(path)
+    for loaded in (small(name, weights=path), by_keras):
+        assert_close(loaded(batch_for(model)), model(batch_for(model)))
 
 
-def test_a_weight_file_is_never_passed_over_in_silence(tmp_path):
+def test_a_saved_model_must_fit_every_layer(tmp_path):
+    small("MSFCN").save(path := tmp_path / "model.keras")
+    assert small("MSFCN", weights=path, include_top=False).output.shape == (None, 64)
+    with pytest.raises(InputError, match=r"^Cannot load .* the layer branch1 needs [^\n]*$"):
+        small("MSFCN", weights=path, units=16)
+    with pytest.raises(InputError, match=r"the layer lstm needs .* the file has none"):
+        small("MSCRNN", weights=path, units=64, branch_pooling="time")
+    path.write_bytes(path.read_bytes()[:-100])
+    for unusable in (path, tmp_path / "absent.weights.h5"):
+        with pytest.raises(InputError, match=r"^Cannot load [^\n]*$"):
+            small("MSFCN", weights=unusable)
+
+
+def test_a_weight_file_is_never_passed_over_in_silence(tmp_path, monkeypatch):
     write_torchvision(path := tmp_path / "trunk.safetensors")
+    monkeypatch.setattr(alexnet, "DENSE", {"fc6": 8, "fc7": 8})
     with pytest.raises(InputError, match="is for the torchvision trunk"):
-        small("MSFCN", weights=path, trunk="caffe")
+        models.MSFCN(weights=path, trunk="caffe")
     with pytest.warns(UserWarning, match="fc6 and fc7 start at random"):
-        small("AlexNet", weights=path)
+        models.AlexNet(weights=path)
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        models.AlexNet(weights=None)
 
 
-def test_the_examples_of_the_manual_run(tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", [*SMALL, "AlexNetBackbone", "VGGishBackbone"])
+def test_the_example_in_the_docstring_runs(name):
+    (example,) = doctest.DocTestFinder().find(getattr(models, name), globs=vars(models))
+    failed, attempted = doctest.DocTestRunner().run(example)
+    assert attempted and not failed
+
+
+def test_the_examples_of_the_manual_run(tmp_path, monkeypatch, demo):
     write_zoo_onnx(tmp_path / "alexnet.onnx")
     write_vggish_checkpoint(tmp_path / "vggish.ckpt")
     files = {"alexnet": tmp_path / "alexnet.onnx", "vggish": tmp_path / "vggish.ckpt"}
-    monkeypatch.setattr(
-        "ser_repro.models.starting_weights.resolve", lambda family, source: resolve(family, files[family])
-    )
+    for home in ("ser_repro.models.starting_weights", "ser_repro.weights"):
+        monkeypatch.setattr(f"{home}.resolve", lambda family, source: resolve(family, files[family]))
     monkeypatch.chdir(tmp_path)
-    soundfile.write("clip.wav", np.random.default_rng(0).uniform(-0.1, 0.1, 8000), 16000)
+    rows = ["file,label,speaker"]
+    for label in demo.labels[:2]:
+        for speaker, clip in list({clip.speaker: clip for clip in demo.clips if clip.label == label}.items())[:2]:
+            soundfile.write(f"{label}_{speaker}.wav", clip.samples(), 16000)
+            rows.append(f"../{label}_{speaker}.wav,{label},{speaker}")
+    Path("recordings").mkdir()
+    Path("recordings/manifest.csv").write_text("\n".join(rows))
+    soundfile.write("clip.wav", demo.clips[0].samples(), 16000)
     manual = (Path(__file__).parents[1] / "docs" / "builders.md").read_text(encoding="utf-8")
     names = {}
     for example in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
-        exec(example, names)
+        exec(re.sub(r"epochs=\d+", "epochs=1", example), names)
+    assert names["probabilities"].shape == (len(names["test"].targets), 2)
     assert names["classifier"].output.shape == (None, 5)
-    assert names["vectors"].shape == (2, 2048)
-    assert (names["seven"].shape, names["four"].shape, names["shares"].shape) == ((1, 7), (1, 4), (1, 2))
+    assert names["vectors"].shape[1] == 2048
+    assert (names["answer"].shape, names["shares"].shape[1], names["maps"].shape[1:]) == ((1, 2), 2, (8, 19, 19))

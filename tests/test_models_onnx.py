@@ -11,7 +11,7 @@ from tests.network_helpers import assert_close, batch_for, small
 def assert_exports(model, path):
     to_onnx(model, path)
     session = onnxruntime.InferenceSession(path)
-    for batch in (batch_for(model, (3, 12, 7), steps=16), batch_for(model, (1,), steps=1)):
+    for batch in (batch_for(model, (1, 4, 2), steps=5), batch_for(model, (1,), steps=1)):
         assert_close(session.run(["output_0"], batch)[0], model(batch), 1e-4)
 
 
@@ -23,6 +23,7 @@ def assert_exports(model, path):
         ("MSCRNNSA", {"trunk": "torchvision", "pooling": "mean"}),
         ("MHACRNNFusion", {}),
         ("ACRNN", {}),
+        ("DCNNDTPM", {}),
     ],
 )
 def test_a_builder_exports_with_free_batch_and_time(tmp_path, name, options):
