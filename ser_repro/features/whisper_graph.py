@@ -111,18 +111,15 @@ def _log_mel(op: Graph, samples: str, filters: np.ndarray) -> str:
     return op("Div", op("Add", op("Max", log_mel, floor), 4.0), 4.0)
 
 
-def _pooled(op: Graph, x: str, pooling: Pooling) -> list[str]:
-    mean = op("ReduceMean", x, [1])
-    if pooling == "means":
-        return [mean]
-    centred = op("Sub", x, mean)
-    return [mean, op("Sqrt", op("ReduceMean", op("Mul", centred, centred), [1]))]
+def _deviation(op: Graph, x: str) -> str:
+    centred = op("Sub", x, op("ReduceMean", x, [1]))
+    return op("Sqrt", op("ReduceMean", op("Mul", centred, centred), [1]))
 
 
 def encoder_graph(
     encoder: Encoder, name: str, *, pooling: Pooling, blocks: Blocks, steps: Steps, precision: Precision
 ) -> bytes:
-    """From `(1, samples)` to `(1, features)`. The settings are explained in `ser_repro.methods.Whisper`."""
+    """From `(1, samples)` to `(1, features)`: all means, then any deviations. `methods.Whisper` explains the settings."""
     lowest = ceil(encoder.layers / 6)
     start, stop = (0, encoder.layers) if blocks == "all" else (lowest, ceil(encoder.layers * 7 / 12))
     if precision == "float32" and stop * 12 * encoder.width**2 * 4 > MOST_BYTES:
@@ -137,6 +134,9 @@ def encoder_graph(
             heads=encoder.heads,
             before_block=lambda index, x: _halved(op, x) if index == lowest and steps == "halved" else x,
         )
-        statistics = [each for x in islice(outputs, min(start, stop - 1), stop) for each in _pooled(op, x, pooling)]
+        kept = list(islice(outputs, min(start, stop - 1), stop))
+    statistics = [op("ReduceMean", x, [1]) for x in kept]
+    if pooling == "means-deviations":
+        statistics += [_deviation(op, x) for x in kept]
     vector = op("ReduceMean", op("Concat", *statistics, axis=2), [0], keepdims=0)
     return bytes(op.model("samples", vector).SerializeToString())

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+import numpy as np
+
 from ser_repro.features.cache import FrontEnd
 from ser_repro.features.labelled import Arrays
 from ser_repro.features.sounds import levelled_in_graph
@@ -90,7 +92,12 @@ class Whisper(Method):
         return {"vector": self._vector()}
 
     def learn(self, task: Task) -> Classifier:
-        return LinearClassifier(*fit_linear(LDA, task.train, task.classes, task.seed))
+        if self.pooling == "means":
+            return LinearClassifier(*fit_linear(LDA, task.train, task.classes, task.seed))
+        # Both were chosen on RAVDESS: a deviation counts half as much as a mean, and the shrinkage is not tuned.
+        importance = np.repeat([4 / 3, 2 / 3], len(task.train.features[0]["vector"]) // 2)
+        solver = replace(LDA, strengths=(0.5,))
+        return LinearClassifier(*fit_linear(solver, task.train, task.classes, task.seed, importance))
 
     def restore(self, folder: Path, arrays: Arrays) -> Classifier:
         return LinearClassifier(arrays)

@@ -104,13 +104,16 @@ def _tune(
     return strength, float(grid[np.argmax(likelihood)]), inner_ua
 
 
-def fit_linear(solver: Solver, train: Labelled, classes: int, seed: int) -> tuple[Arrays, dict[str, Any]]:
-    """The arrays of a `LinearClassifier`, and what was chosen."""
+def fit_linear(
+    solver: Solver, train: Labelled, classes: int, seed: int, importance: np.ndarray | float = 1.0
+) -> tuple[Arrays, dict[str, Any]]:
+    """The arrays of a `LinearClassifier`, and what was chosen. Columns are scaled to a variance of `importance`."""
     import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be limited)
     from threadpoolctl import threadpool_limits
 
     vectors = vectors_of(train.features)
     arrays = fit_scaling(vectors)
+    arrays["deviation"] /= np.sqrt(importance, dtype=np.float32)
     vectors = standardised(vectors, arrays)
     width = vectors.shape[1]
     small = len(vectors) <= solver.kernel_rows
