@@ -52,7 +52,7 @@ def vector_of(**settings):
 def test_the_onnx_graph_matches_it_too_and_8_bits_stay_close():
     plain = {"blocks": "all", "steps": "all"}
     exact = vector_of(**plain, encoder_precision="float32")(sweep())
-    means = exact.reshape(4, 2, -1)[:, 0].ravel()
+    means = exact[: len(exact) // 2]
     np.testing.assert_allclose(means[COLUMNS], REFERENCE["tiny"]["layer_means"], atol=1e-3)
     assert np.linalg.norm(vector_of(**plain)(sweep()) - exact) < 0.1 * np.linalg.norm(exact)
 

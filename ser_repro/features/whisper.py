@@ -14,7 +14,6 @@ from ser_repro.features.cache import FrontEnd, cached
 from ser_repro.features.mel import WINDOW_SAMPLES, periodic_hann, spectrum
 from ser_repro.features.whisper_graph import LONGEST_SAMPLES, Blocks, Pooling, Precision, Steps, encoder_graph
 from ser_repro.onnx_runtime import open_session
-from ser_repro.runtime import load_keras
 from ser_repro.storage import cache_dir, digest_of
 from ser_repro.weights.whisper import resolve_encoder
 
@@ -36,22 +35,8 @@ def mel_filters(path: Path) -> np.ndarray:
         return np.asarray(file.get_tensor("mel_filters"))
 
 
-def _in_keras(path: Path) -> Embed:
-    """The Keras encoder, which uses a GPU if there is one. On TensorFlow it is one graph for every length."""
-    keras = load_keras()
-    from ser_repro.models.whisper import WhisperEncoder
-
-    model = WhisperEncoder(weights=path)
-    if keras.backend.backend() != "tensorflow":
-        return _on_log_mel(lambda log_mel: model([log_mel]), path)
-    import tensorflow as tf
-
-    spec = tf.TensorSpec((1, *model.inputs[0].shape[1:]))
-    graph = tf.function(lambda log_mel: model([log_mel]), autograph=False).get_concrete_function(spec)
-    return _on_log_mel(lambda log_mel: graph(tf.constant(log_mel)), path)
-
-
-def _on_log_mel(forward: Embed, path: Path) -> Embed:
+def on_log_mel(forward: Embed, path: Path) -> Embed:
+    """An encoder that reads the log-mel spectrum, as a function of the samples."""
     filters = mel_filters(path)
 
     def embed(samples: np.ndarray) -> np.ndarray:
@@ -64,14 +49,7 @@ def _on_log_mel(forward: Embed, path: Path) -> Embed:
 @lru_cache(maxsize=1)
 def _embedder(front_end: "WhisperVector", path: Path) -> Embed:
     """The front end, with its digest, tells apart two models that were saved at one path."""
-    if front_end.is_layer_means and path.suffix != ".onnx":
-        return _in_keras(path)
-    session = open_session(path if path.suffix == ".onnx" else front_end.graph())
-    if session.get_inputs()[0].name == "log_mel":  # an export of format 1
-        return _on_log_mel(lambda log_mel: session.run(None, {"log_mel": log_mel})[0], path)
-    if session.get_modelmeta().graph_name != front_end.key:
-        raise InputError(f"{path} was saved with other settings of the encoder; start from Whisper's own weights.")
-    return lambda samples: session.run(None, {"samples": samples.astype(np.float32, copy=False)[None]})[0][0]
+    return front_end.load()
 
 
 @dataclass(frozen=True)
@@ -111,6 +89,15 @@ class WhisperVector(FrontEnd):
             return np.frombuffer(graph, np.uint8)
 
         return cached(cache_dir() / "weights" / f"{self.key}.npy", build).tobytes()
+
+    def load(self) -> Embed:
+        """The encoder in ONNX Runtime."""
+        session = open_session(self.path if self.path.suffix == ".onnx" else self.graph())
+        if session.get_inputs()[0].name == "log_mel":  # an export of format 1
+            return on_log_mel(lambda log_mel: session.run(None, {"log_mel": log_mel})[0], self.path)
+        if session.get_modelmeta().graph_name != self.key:
+            raise InputError(f"{self.path} was saved with other settings; start from Whisper's own weights.")
+        return lambda samples: session.run(None, {"samples": samples.astype(np.float32, copy=False)[None]})[0][0]
 
     def __call__(self, samples: np.ndarray) -> np.ndarray:
         with _loading:

@@ -119,7 +119,7 @@ def _deviation(op: Graph, x: str) -> str:
 def encoder_graph(
     encoder: Encoder, name: str, *, pooling: Pooling, blocks: Blocks, steps: Steps, precision: Precision
 ) -> bytes:
-    """From `(1, samples)` to `(1, features)`: all means, then any deviations. `methods.Whisper` explains the settings."""
+    """From `(1, samples)` to `(1, features)`: all means, then any deviations. `methods.Whisper` has the settings."""
     lowest = ceil(encoder.layers / 6)
     start, stop = (0, encoder.layers) if blocks == "all" else (lowest, ceil(encoder.layers * 7 / 12))
     if precision == "float32" and stop * 12 * encoder.width**2 * 4 > MOST_BYTES:

@@ -12,6 +12,7 @@ from ser_repro.features.labelled import Arrays
 from ser_repro.features.sounds import levelled_in_graph
 from ser_repro.features.whisper import WhisperVector
 from ser_repro.features.whisper_graph import Blocks, Pooling, Precision, Steps
+from ser_repro.inputs.whisper_means import KerasLayerMeans
 from ser_repro.methods.base import Augment, Detector, Method, extra, hidden
 from ser_repro.onnx_graph import Graph
 from ser_repro.training.classifier import Classifier
@@ -86,7 +87,9 @@ class Whisper(Method):
     def _vector(self) -> WhisperVector:
         if not self.encoder:
             return self.resolved()._vector()
-        return WhisperVector(self.weights, self.encoder, self.pooling, self.blocks, self.steps, self.encoder_precision)
+        settings = (self.weights, self.encoder, self.pooling, self.blocks, self.steps, self.encoder_precision)
+        vector = WhisperVector(*settings)
+        return KerasLayerMeans(*settings) if vector.is_layer_means and self.encoder.suffix != ".onnx" else vector
 
     def front_ends(self) -> dict[str, FrontEnd]:
         return {"vector": self._vector()}
