@@ -1,123 +1,138 @@
 """Write the tables and figures of the docs from the records in this folder: `python results/publish.py`.
 
-A table stands between `<!-- KIND ROWS... -->` and `<!-- end -->`. `KIND` names one of `TABLES`, and each of `ROWS` is a
+A table stands between `<!-- KIND RUNS... -->` and `<!-- end -->`. `KIND` names one of `TABLES`, and each of `RUNS` is a
 folder here.
 """
 
 import re
-import shutil
-import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-from ser_repro.report import Report, write_report
 from ser_repro.report.canvas import canvas, rendered
 from ser_repro.report.claims import judge
-from ser_repro.report.plots import PANELS
-from ser_repro.report.published import published
-from ser_repro.report.results import Result
+from ser_repro.report.ladder import STEPS, ladder
+from ser_repro.report.panels import PANELS
+from ser_repro.report.plots import add_legend, draw
+from ser_repro.report.published import corpus_title
+from ser_repro.report.results import Result, read_results
+from ser_repro.report.scores import beside_paper, interval
 from ser_repro.report.table import Cell, Table, shown
+from ser_repro.report.writing import results_of_figure
 from ser_repro.runs import Figure
+from ser_repro.runs.folder import Folder
+from ser_repro.runs.plan import Plan
 
 HERE = Path(__file__).parent
-README, DOCS = HERE.parent / "README.md", HERE.parent / "docs"
+README = HERE.parent / "README.md"
+DOCS = HERE.parent / "docs"
 MARK = re.compile(r"(<!-- (\w+) ([^>]*?) -->\n).*?(<!-- end -->)", re.DOTALL)
-FIGURES = {run: ["fig6.png", "fig7.png"] for run in ("selection-emodb", "selection-ravdess")}
+FIGURES = {  # the file in docs/figures, and the run and the figure that it shows
+    "mscrnn-fig7": ("table3-emodb", "fig7"),
+    "mixwav-fig4": ("augmentation-emodb", "fig4"),
+    "mixwav-fig5": ("augmentation-emodb", "fig5"),
+    "mixwav-fig6": ("selection-emodb", "fig6"),
+    "mixwav-fig7": ("selection-emodb", "fig7"),
+    "mixwav-fig6-ravdess": ("selection-ravdess", "fig6"),
+    "mixwav-fig7-ravdess": ("selection-ravdess", "fig7"),
+}
 
 
 @cache
-def report_of(run: str, scratch: Path) -> Report:
-    return write_report(shutil.copytree(HERE / run, scratch / run))
+def results_in(run: str) -> list[Result]:
+    return read_results(Plan.read(HERE / run), Folder(HERE / run))
 
 
-def results_of(rows: str, scratch: Path) -> list[Result]:
-    return [result for run in rows.split() for result in report_of(run, scratch).results]
+def results_of(runs: str) -> list[Result]:
+    return [result for run in runs.split() for result in results_in(run)]
 
 
-def markdown(table: Table) -> str:
-    rows = [table.columns, ["---"] * len(table.columns), *([shown(cell) for cell in row] for row in table.rows)]
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+def markdown(columns: list[str], rows: list[list[Cell]]) -> str:
+    table = Table(columns, rows).without_empty_columns()
+    rule = ["--:" if table.is_numeric(column) else "---" for column in range(len(table.columns))]
+    lines = [table.columns, rule, *([shown(cell, 1) for cell in row] for row in table.rows)]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def _ours(result: Result) -> list[Cell]:
-    """The mean UA, and its interval."""
-    score = result.score("UA")
-    assert score, f"{result.arm.name} lacks records"
-    return [score.mean, None if score.low is None else f"{score.low:.1f} to {score.high:.1f}"]
-
-
-def _published(result: Result) -> float | None:
+def _published(result: Result) -> str | None:
     paper = result.published("UA")
-    return paper.value if paper else None
+    return f"{paper.value:.2f}" if paper else None
 
 
 def scores(results: list[Result]) -> str:
     """Departures that all rows share stand once, below the table."""
     shared = [text for text in results[0].departures if all(text in result.departures for result in results)]
-    rows = [
-        [
-            *(r.corpus.name, r.arm.name, r.split.name, *_ours(r), r.pooled("UA"), r.seed_deviation("UA")),
-            *(r.best_epoch_on_test("UA"), _published(r), "; ".join(d for d in r.departures if d not in shared) or None),
-        ]
-        for r in results
-    ]
-    columns = ["Corpus", "Arm", "Split", "UA", "95% interval", "Pooled", "Seed sd", "Best epoch on test (optimistic)"]
-    table = Table([*columns, "Published", "Departures"], rows).without_empty_columns()
-    return markdown(table) + (f"\nIn every row: {'; '.join(shared)}.\n" if shared else "")
+    rows: list[list[Cell]] = []
+    for result in results:
+        assert result.complete, f"{result.arm.name} lacks records"
+        own = "; ".join(text for text in result.departures if text not in shared)
+        ours = [beside_paper(result, "UA")[0], interval(result.score("UA")), result.seed_deviation("UA")]
+        rows.append([corpus_title(result.corpus), result.title, *ours, _published(result), own])
+    table = markdown(["Corpus", "Arm", "UA", "95% interval", "Seed sd", "Published", "Departures"], rows)
+    return table + (f"\nIn every row: {'; '.join(shared)}.\n" if shared else "")
 
 
-def _verdicts_on(result: Result, results: list[Result]) -> list[list[Cell]]:
-    """Claim, verdict and evidence, for the claims about this arm whose rivals are among `results`."""
-    peers = [other for other in results if other.plan is result.plan and other.corpus is result.corpus]
-    names = {peer.arm.name for peer in peers}
-    texts = [claim.text for claim in result.plan.better if claim.arm == result.arm.name and set(claim.than) <= names]
-    judged = [row for row in judge(result.plan, peers) if row.corpus == result.corpus.name]
-    return [[row.claim, row.verdict, row.evidence] for row in judged if row.claim in texts]
+def ladders(results: list[Result]) -> str:
+    rows: list[list[Cell]] = [[result.title, *ladder(result, "UA"), _published(result)] for result in results]
+    return markdown(["Arm", *(str(step).capitalize() for step in STEPS), "Published"], rows)
 
 
 def verdicts(results: list[Result]) -> str:
-    return markdown(Table(["Claim", "Verdict", "Evidence"], [row for r in results for row in _verdicts_on(r, results)]))
+    """On the claims whose arms were all run."""
+    rows: list[list[Cell]] = []
+    for plan in {id(result.plan): result.plan for result in results}.values():
+        run = {arm.name for arm in plan.arms}
+        claims = {claim.text for claim in [*plan.better, *plan.converges] if set(claim.arms) <= run}
+        rows += [[each.claim, each.verdict, each.evidence] for each in judge(plan, results) if each.claim in claims]
+    return markdown(["Claim", "Verdict", "Evidence"], rows)
 
 
 def headline(results: list[Result]) -> str:
-    rows = []
+    """The last column is the highest step of each arm's ladder."""
+    rows: list[list[Cell]] = []
     for result in results:
-        claims = "; ".join(f"{claim}: **{verdict}**" for claim, verdict, _ in _verdicts_on(result, results))
-        departures = "; ".join(re.sub(r" \(paper: [^)]*\)", "", text) for text in result.departures)
-        rows.append([f"`{result.arm.name}`", _published(result), *_ours(result), departures, claims])
-    return markdown(Table(["Arm", "Published", "Ours", "95% interval", "Departures", "The paper's claim"], rows))
+        steps = ladder(result, "UA")
+        rows.append([result.title, _published(result), steps.score, max(step for step in steps if step is not None)])
+    return markdown(["Model", "Published", "Ours", "Ours with shortcuts"], rows)
 
 
-TABLES: dict[str, Callable[[list[Result]], str]] = {"scores": scores, "verdicts": verdicts, "headline": headline}
+TABLES: dict[str, Callable[[list[Result]], str]] = {
+    "scores": scores,
+    "ladders": ladders,
+    "verdicts": verdicts,
+    "headline": headline,
+}
 
 
-def pages(scratch: Path) -> dict[Path, str]:
-    """The pages as they should be. The reports are drawn in `scratch`."""
+def pages() -> dict[Path, str]:
+    """The pages as they should be."""
 
     def filled(mark: re.Match[str]) -> str:
-        return mark[1] + TABLES[mark[2]](results_of(mark[3], scratch)) + mark[4]
+        return mark[1] + TABLES[mark[2]](results_of(mark[3])) + mark[4]
 
     paths = [README, DOCS / "results.md", DOCS / "performance.md"]
     return {path: MARK.sub(filled, path.read_text(encoding="utf-8")) for path in paths}
 
 
-def headline_picture(scratch: Path) -> bytes:
-    """The rows of the README's table."""
-    (rows,) = [mark[3] for mark in MARK.finditer(README.read_text(encoding="utf-8")) if mark[2] == "headline"]
-    with canvas(1, 1, 8.0, 3.8) as (page, grid):
-        (best,) = [row for row in published() if (row.corpus, row.arm, row.metric) == ("emodb", "mscrnn-a", "UA")]
-        grid[0, 0].axvline(best.value, color="black", linestyle=":", linewidth=1, label="MSCRNN-A as published")
-        PANELS["means"](grid[0, 0], Figure("headline", "means", ""), results_of(rows, scratch))
-        grid[0, 0].set_title("EmoDB, one speaker left out; only msfcn had its full schedule")
+def ladder_picture() -> bytes:
+    """Of the rows of the README's table."""
+    (runs,) = [mark[3] for mark in MARK.finditer(README.read_text(encoding="utf-8")) if mark[2] == "headline"]
+    with canvas(1, 1, 4.6, 2.9) as (page, grid):
+        PANELS["ladder"](grid[0, 0], Figure("ladder", "ladder", ""), results_of(runs))
+        grid[0, 0].set_title("EmoDB, one speaker left out")
+        add_legend(page)
         return rendered(page, "png")
 
 
+def picture(run: str, name: str) -> bytes:
+    plan = results_in(run)[0].plan
+    (figure,) = [figure for figure in plan.figures if figure.name == name]
+    return draw(plan, figure, results_of_figure(figure, results_in(run)), ["png"])[0]
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        for path, text in pages(Path(folder)).items():
-            path.write_text(text, encoding="utf-8")
-        (DOCS / "figures" / "headline.png").write_bytes(headline_picture(Path(folder)))
-        for run, names in FIGURES.items():
-            for name in names:
-                shutil.copyfile(report_of(run, Path(folder)).path.with_name(name), DOCS / "figures" / f"{run}-{name}")
+    for path, text in pages().items():
+        path.write_text(text, encoding="utf-8")
+    (DOCS / "figures" / "mscrnn-ladder.png").write_bytes(ladder_picture())
+    for file, source in FIGURES.items():
+        (DOCS / "figures" / f"{file}.png").write_bytes(picture(*source))

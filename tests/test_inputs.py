@@ -96,7 +96,7 @@ def test_one_file_takes_a_waveform_and_answers_as_the_model(method, demo, tmp_pa
 
 
 def test_dcnn_dtpm_is_scored_by_its_svm_and_saves_whole(demo, tmp_path):
-    clips = demo.clips[:2] + demo.clips[8:10]
+    clips = [clip for label in demo.labels[::3] for clip in [c for c in demo.clips if c.label == label][:2]]
     model = DcnnDtpm(weights="none", epochs=1, learning_rate=1e-6).fit(clips)
     probabilities = model.probabilities(clips)
     assert [model.labels[number] for number in probabilities.argmax(1)] == [clip.label for clip in clips]

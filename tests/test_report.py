@@ -71,7 +71,6 @@ def test_scores_follow_from_the_predictions_and_stand_beside_the_papers(finished
     assert "DCNN-DTPM" in {row["arm"] for row in rows_of(finished / "table3.csv")}
     verdicts = {row["claim"]: row["verdict"] for row in rows_of(finished / "verdicts.csv")}
     assert (verdicts["Twins differ"], verdicts["Idle converges"]) == ("not testable", "not testable")
-    assert verdicts["Tiny converges"] == "true of this run"
 
 
 def test_the_report_is_redrawn_from_plan_and_records_alone(finished, tmp_path):

@@ -9,12 +9,14 @@ from ser_repro.runs.plan import Plan, PlannedArm, PlannedCorpus, PlannedSplit
 from ser_repro.runs.record import Record
 
 FILES = ("weights", "whisper")  # settings that name files, whose departures the method words itself
+FOR_USE = ("level", "detector", "crop")  # what `evaluate` changes
 MEANT: dict[tuple[str, object], str] = {("precision", "auto"): "float32", ("detector", "default"): "none"}  # in a paper
 
 
 class Departure(NamedTuple):
     text: str
     scales_down: bool = True  # whether a run that has it cannot test the paper's claims
+    routine: bool = False  # whether it goes without saying in a table of `evaluate`
 
 
 def of_corpus(plan: Plan, corpus: PlannedCorpus) -> list[Departure]:
@@ -56,10 +58,11 @@ def of_settings(settings: Mapping[str, object], paper_settings: Mapping[str, obj
         elif name in paper_settings and name not in FILES:
             ours, paper = (MEANT.get((name, each), each) for each in (value, paper_settings[name]))
             if ours != paper:
-                found.append(Departure(f"{name} {ours} (paper: {paper})", scales_down=name != "precision"))
+                found.append(Departure(f"{name} {ours} (paper: {paper})", name != "precision", routine=name in FOR_USE))
     return found
 
 
 def of_record(record: Record, caveats: Sequence[str | None]) -> list[Departure]:
     """What the method said of itself. A caveat holds for every run of its method, and so scales none down."""
-    return [Departure(text, scales_down=text not in caveats) for text in record["departures"]]
+    routine = record["method"]["name"] == "whisper"  # which has no paper to depart from
+    return [Departure(text, text not in caveats, routine) for text in record["departures"]]

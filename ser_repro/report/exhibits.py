@@ -78,14 +78,12 @@ def for_a_paper(plan: Plan, figure: Figure, results: Sequence[Result]) -> Table:
     if len({row[0] for row in rows}) == 1:
         rows = [[None, *row[1:]] for row in rows]
 
-    form = "of all test clips pooled" if all_pooled(results, "UA") else "UA and WA as the mean of the folds"
-    notes = [f"In percent, {form}. F1 is the macro average."]
+    form = "over all test clips" if all_pooled(results, "UA") else "UA and WA as the mean of the folds"
+    notes = [f"In percent, {form}. F1 is macro F1."]
     if any(isinstance(cell, Below) for row in rows for cell in row):
-        notes.append("† Below the best, in bold (paired test, Holm, p < 0.05).")
+        notes.append("†\u00a0Significantly below the best, which is bold (paired test, 5%).")
     if any(each.sweep for each in plan.figures):
         notes.append("The best of a sweep is optimistic.")
-    if not plan.paper and any(result.settings.get("speaker_normalisation") for result in results):
-        notes.append("Speaker normalisation uses the test speakers' unlabelled audio.")
     columns = ["Corpus", "Model", "UA", "95% interval", "WA", "F1", "Published UA", "Published WA"]
     return Table(columns, rows, notes=notes).without_empty_columns()
 

@@ -42,17 +42,22 @@ def finding(results: Sequence[Result], metric: str) -> str:
         below = clearly_below_the_best(results, metric)
         ahead = f"clearly ahead of {', '.join(each.title for each in below)}" if below else "not clearly ahead of any"
         sentences.append(f"It is the highest of {len(results)} arms, and is {ahead}")
+        if best.plan.paper and any(each.scales_down for result in results for each in result.differences):
+            sentences.append("This run departs from the paper, so that is no test of the paper's ranking")
         if any(figure.sweep for figure in best.plan.figures):
             sentences.append("The best of a sweep is picked on the test clips, so its score is optimistic")
     return ". ".join(sentences) + "."
 
 
-def departures_once(results: Sequence[Result]) -> list[tuple[str, list[str]]]:
-    """Who departs, and how. Departures that the same arms share stand together."""
+def departures_once(results: Sequence[Result], *, routine: bool = True) -> list[tuple[str, list[str]]]:
+    """Who departs, and how. Departures that the same arms share stand together.
+
+    Without `routine`, what `evaluate` does to every method is left out.
+    """
     several_corpora = len({result.corpus.name for result in results}) > 1
     names_of: dict[str, list[str]] = {}
     for result in results:
-        for text in result.departures:
+        for text in (each.text for each in result.differences if routine or not each.routine):
             names_of.setdefault(text, []).append(
                 result.title + (f" on {result.corpus.name}" if several_corpora else "")
             )

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 GREY = "#888888"
-FIXED_COLOURS = {"pcrn": 0, "mscrnn": 1, "mscrnn-sa": 2, "mscrnn-a": 3}  # the same in each of the paper's sections
+FIXED_COLOURS = {"pcrn": 0, "mscrnn": 1, "mscrnn-sa": 2, "mscrnn-a": 3, "msfcn": 5, "svm": 6}  # in every report
 OPTIMISTIC = "best of the sweep: optimistic"
 
 
@@ -126,18 +126,23 @@ def _boxes(axes: "Axes", figure: Figure, results: Sequence[Result]) -> None:
 
 def _ladder(axes: "Axes", figure: Figure, results: Sequence[Result]) -> None:
     """From each arm's score, by way of the shortcuts, to the published number."""
-    steps = [*map(str, STEPS), "published"]
-    for result in results:
-        paper = result.published(figure.measure)
-        scores = np.array([*ladder(result, figure.measure), paper.value if paper else None], float)
+    papers = [paper.value if (paper := result.published(figure.measure)) else None for result in results]
+    table = np.array(
+        [[*ladder(result, figure.measure), paper] for result, paper in zip(results, papers, strict=True)], float
+    )
+    measured = np.flatnonzero(~np.isnan(table).all(0))
+    steps = np.array([*STEPS, "published"])[measured]
+    is_shortcut = (measured > 0) & (measured < len(STEPS))
+    for result, scores in zip(results, table[:, measured], strict=True):
         rows = np.flatnonzero(~np.isnan(scores))
         axes.plot(scores[rows], rows, ":", color=ink(result), linewidth=0.7)
-        axes.plot(scores[0], 0, "o", color=ink(result), label=result.title)
-        axes.plot(scores[1:-1], range(1, len(STEPS)), "o", color=ink(result), markerfacecolor="white")
-        axes.plot(scores[-1], len(STEPS), "D", color=ink(result))
-    axes.axhspan(0.5, len(STEPS) - 0.5, color="#f2f2f2", zorder=0)
+        axes.plot(scores[rows[:1]], rows[:1], "o", color=ink(result), label=result.title)
+        for row in rows[1:]:
+            marker, face = ("o", "white") if is_shortcut[row] else ("D", ink(result))
+            axes.plot(scores[row], row, marker, color=ink(result), markerfacecolor=face)
+    axes.axhspan(0.5, is_shortcut.sum() + 0.5, color="#f2f2f2", zorder=0)
     axes.set_yticks(range(len(steps)), [textwrap.fill(step, 12) for step in steps])
-    axes.set(xlabel=f"{figure.measure} (%); shaded rows are shortcuts", ylim=(len(steps) - 0.5, -0.5))
+    axes.set(xlabel=f"{figure.measure} (%); shaded rows are shortcuts", ylim=(max(len(steps), 1) - 0.5, -0.5))
 
 
 def _stream_weights(axes: "Axes", figure: Figure, results: Sequence[Result]) -> None:

@@ -19,12 +19,13 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "[": "{[}",  # either would be read as an argument of the line break before it
     "*": "{*}",
     "†": r"\dag{}",
+    "\u00a0": "~",
     "\n": " ",
     "\r": " ",
 }
 WIDE_TEXT = 30  # in LaTeX, longer cells wrap
 WIDE_HEADING = 12
-WIDE_NOTE = 62
+WIDE_NOTE = 70
 
 
 class Best(float):

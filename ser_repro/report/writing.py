@@ -73,7 +73,7 @@ class Exhibit:
     png: str | None = None
 
 
-def _results_of(figure: Figure, results: Sequence[Result]) -> list[Result]:
+def results_of_figure(figure: Figure, results: Sequence[Result]) -> list[Result]:
     if not figure.arms:
         return list(results)
     return sorted((r for r in results if r.arm.name in figure.arms), key=lambda r: list(figure.arms).index(r.arm.name))
@@ -82,11 +82,10 @@ def _results_of(figure: Figure, results: Sequence[Result]) -> list[Result]:
 def _write_table(plan: Plan, figure: Figure, results: Sequence[Result], folder: Path) -> tuple[Table, Exhibit]:
     table = exhibits.TABLES[figure.kind](plan, figure, results)
     printed = exhibits.for_a_paper(plan, figure, results) if figure.kind == "scores" else table.without_empty_columns()
-    # The page has a section for departures. In a file of its own, a table of a paper's must carry them along.
-    departures = departures_once(results) if plan.paper and figure.kind == "scores" else []
-    latex = replace(
-        printed, notes=[*printed.notes, *(f"{who}: {'; '.join(texts)}." for who, texts in departures)]
-    ).latex()
+    # The page has a section for departures. In a file of its own, a table of scores must carry them along.
+    departures = departures_once(results, routine=not plan.is_evaluation) if figure.kind == "scores" else []
+    notes = [*printed.notes, *(f"{who}: {'; '.join(texts)}." for who, texts in departures)]
+    latex = replace(printed, notes=notes).latex()
     for name, data in zip(figure.files, [table.csv(), latex], strict=True):
         write_bytes(folder / name, data)
     return table, Exhibit(figure, table=printed)
@@ -177,7 +176,7 @@ def write_report(folder: str | Path) -> Report:
     report = Report(folder / "report.html", results, verdicts, {})
     shown_figures = []
     for figure in plan.figures:
-        its = _results_of(figure, results)
+        its = results_of_figure(figure, results)
         if not its and figure.kind not in FACTS:
             continue
         if figure.is_table:
