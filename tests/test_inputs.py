@@ -122,3 +122,11 @@ def test_the_streams_weights_are_recorded_and_drawn(demo, tmp_path):
     weights = np.array(job.record["explained"]["CNN weight"])
     np.testing.assert_allclose(drawn.astype(float), [weights[job.truth == label].mean() for label in range(4)])
     assert len(job.record["with_batch_statistics"]["UA"]) == len(job.truth)
+
+
+def test_the_weight_file_is_not_read_again_for_each_clip(monkeypatch):
+    reads = []
+    monkeypatch.setattr(MscrnnA, "pretrained", lambda self: reads.append(self))
+    method = MscrnnA(weights="/weights.safetensors")
+    method.batches(TRAIN, {"mean": np.zeros((64, 3)), "deviation": np.ones((64, 3)), "gain": 1}, 0, for_gpu=False)
+    assert len(reads) == 1

@@ -232,3 +232,11 @@ def test_the_ladder_uses_the_test_folds_statistics_and_cannot_change_the_weights
     wa = report.scores.set_index("metric").loc["WA"]
     assert wa.test_batch_statistics == pytest.approx(100 * np.mean(predicted == job.truth))
     assert wa.all_shortcuts >= wa.test_batch_statistics
+
+
+def test_mixed_float16_trains_and_gives_a_float32_model(demo):
+    model = Tiny(precision="float16").fit(demo.clips)
+    losses = model.classifier.details["curves"]["training loss"]
+    assert losses[-1] < 0.7 * losses[0] and {layer.compute_dtype for layer in model.classifier.model.layers} == {
+        "float32"
+    }

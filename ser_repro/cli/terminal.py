@@ -64,7 +64,7 @@ def print_table(table: "Table") -> None:
 
     rows = [list(table.columns), *([shown(cell, table.decimals) for cell in row] for row in table.rows)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    numeric = [any(isinstance(row[i], int | float) for row in table.rows) for i in range(len(widths))]
+    numeric = [table.is_numeric(column) for column in range(len(widths))]
     for row in rows:
         cells = (text.rjust(w) if n else text.ljust(w) for text, w, n in zip(row, widths, numeric, strict=True))
         print("  ".join(cells).rstrip())

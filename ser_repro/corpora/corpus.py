@@ -9,6 +9,14 @@ from ser_repro import audio
 from ser_repro.corpora.segments import Span, read_segment
 
 Identity = Literal["verified", "counts", "declared", "differs", "unknown", "synthetic"]
+IDENTITIES = {
+    "verified": "the published corpus, verified by the digests of its audio",
+    "counts": "the published corpus, matched by its counts and durations",
+    "declared": "the published corpus, as its owner declares; nothing is published to check it against",
+    "differs": "not as published, so it is compared with nothing",
+    "unknown": "not a published corpus that this package knows",
+    "synthetic": "synthetic, so its scores say nothing about speech",
+}
 
 
 @dataclass(frozen=True)

@@ -7,19 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ser_repro.corpora.copies import copy_sets
-from ser_repro.corpora.corpus import Clip
+from ser_repro.corpora.corpus import IDENTITIES, Clip
 from ser_repro.corpora.loading import Survey, survey
 
 CLIPPED_SHARE = 0.001  # A recording that was normalised to full scale touches it less often than this.
 SHOWN = 20
-IDENTITIES = {
-    "verified": "the published corpus, verified by the digests of its audio",
-    "counts": "matches the published counts and durations",
-    "declared": "declared by its owner; nothing is published to check it against",
-    "differs": "differs from the published corpus",
-    "unknown": "not a published corpus that this package knows",
-    "synthetic": "synthetic",
-}
 
 
 @dataclass(frozen=True)

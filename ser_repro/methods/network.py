@@ -4,7 +4,7 @@ import tempfile
 import warnings
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
@@ -80,20 +80,25 @@ class Network(Method):
 
     # From clips to batches.
 
+    @cached_property
+    def _inputs(self) -> list[Input]:
+        """Made once, as they are needed for every clip, and making them may read the weight file."""
+        return self.inputs()
+
     def front_ends(self) -> dict[str, FrontEnd]:
-        return {each.source: each.front_end for each in self.inputs()}
+        return {each.source: each.front_end for each in self._inputs}
 
     def measure(self, task: Task) -> tuple[Arrays, Details]:
         """The `arrays` that `examples` needs, from the training clips, and details for the record."""
-        return measure_all(self.inputs(), task.train)
+        return measure_all(self._inputs, task.train)
 
     def examples(self, clip: Arrays, arrays: Arrays) -> list[Arrays]:
         """The model's inputs, by name, for each segment of one clip. They are the same at every call."""
-        return examples_of(self.inputs(), clip, arrays)
+        return examples_of(self._inputs, clip, arrays)
 
     def augment_example(self, example: Arrays, random: np.random.Generator) -> Arrays:
         """A training example as one epoch sees it. Validation and test clips never come here."""
-        for each in self.inputs() if self.spec_augment else ():
+        for each in self._inputs if self.spec_augment else ():
             if each.time_and_band_axes:
                 example[each.name] = masked(example[each.name], *each.time_and_band_axes, random)
         return example
@@ -103,7 +108,7 @@ class Network(Method):
         if for_gpu:
             held_bytes = batches.HELD_BYTES_FOR_GPU
         else:  # on a CPU, a wide LSTM needs the memory, and its step takes far longer than making examples
-            held_bytes = 0 if any(each.name == "frames" for each in self.inputs()) else batches.HELD_BYTES
+            held_bytes = 0 if any(each.name == "frames" for each in self._inputs) else batches.HELD_BYTES
         augments = self.spec_augment or type(self).augment_example is not Network.augment_example
         return Batches(
             clips,
@@ -151,7 +156,7 @@ class Network(Method):
         return replace(self, **changes)
 
     def resolved(self) -> Self:
-        if self.spec_augment and not any(each.time_and_band_axes for each in self.inputs()):
+        if self.spec_augment and not any(each.time_and_band_axes for each in self._inputs):
             raise InputError(f"spec_augment finds no spectrogram among the inputs of {self.name}.")
         pretrained = self.pretrained()
         precision = hardware.auto_precision() if self.precision == "auto" else self.precision
@@ -236,14 +241,14 @@ class Network(Method):
         own_code = any(getattr(type(self), name) is not getattr(Network, name) for name in ("examples", "front_ends"))
         if own_code or self.speaker_normalisation or not isinstance(classifier, Trained):
             return None
-        if not all(each.fits_in_a_model for each in self.inputs()):
+        if not all(each.fits_in_a_model for each in self._inputs):
             return None
         load_keras()
         from ser_repro.models.waveform import waveform_model
 
         return waveform_model(
             classifier.model,
-            self.inputs(),
+            self._inputs,
             classifier.arrays,
             levelled=self.level == "normalised",
             pooling=self.segment_pooling,

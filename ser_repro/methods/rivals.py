@@ -1,6 +1,6 @@
 """Three networks that Table 3 of Tao et al. 2022 quotes, each rebuilt from what is known of its own paper."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Literal
 
 from ser_repro.errors import MethodError
@@ -116,7 +116,8 @@ class DcnnDtpm(Network):
         if self.saved:
             raise MethodError("dcnn-dtpm cannot start from a saved model, as its SVM is fitted in one go.")
         # AlexNet's epochs are not the whole method's, so nobody watches them.
-        alexnet = _OnSegments(**vars(self)).learn(replace(task, after_epoch=lambda epoch, classifier: None))
+        first_stage = _OnSegments(**{field.name: getattr(self, field.name) for field in fields(self)})
+        alexnet = first_stage.learn(replace(task, after_epoch=lambda epoch, classifier: None))
         assert isinstance(alexnet, Trained)
         trunk = pretrained.variant if (pretrained := self.pretrained()) else None
         pyramid = load_models().DCNNDTPM(include_top=False, weights=None, trunk=trunk, p=self.p)

@@ -7,6 +7,7 @@ from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ser_repro.corpora.corpus import IDENTITIES
 from ser_repro.evaluation.splits import SPLITS
 from ser_repro.evaluation.statistics import CONVERGED_WA
 from ser_repro.report import exhibits, plots, scores
@@ -23,15 +24,6 @@ from ser_repro.storage import write_bytes
 
 if TYPE_CHECKING:
     import pandas as pd
-
-IDENTITIES = {
-    "verified": "the published corpus, verified by the digests of its audio",
-    "counts": "the published corpus, matched by its counts",
-    "declared": "the published corpus, as its manifest declares",
-    "differs": "not as published, so it is compared with nothing",
-    "unknown": "not a published corpus that the package knows",
-    "synthetic": "synthetic: its scores say nothing about speech",
-}
 
 
 @dataclass(frozen=True)
