@@ -48,3 +48,17 @@ def load_models() -> Any:
     """The package `ser_repro.models`. Importing it registers its layers, so that saved models load."""
     load_keras()
     return importlib.import_module("ser_repro.models")
+
+
+@contextmanager
+def tracing_quietly() -> Iterator[None]:
+    """Each job traces a new model, which TensorFlow takes for a mistake and warns of."""
+
+    def keep(record: logging.LogRecord) -> bool:
+        return "retracing" not in record.getMessage()
+
+    logging.getLogger("tensorflow").addFilter(keep)
+    try:
+        yield
+    finally:
+        logging.getLogger("tensorflow").removeFilter(keep)

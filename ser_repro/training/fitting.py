@@ -1,6 +1,5 @@
 """Around the loop: a network is built from its seed, checked, compiled and trained, and comes back in float32."""
 
-import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -12,6 +11,7 @@ from ser_repro.errors import MethodError
 from ser_repro.evaluation.metrics import unweighted_accuracy
 from ser_repro.features.labelled import Labelled
 from ser_repro.models import fast
+from ser_repro.runtime import tracing_quietly
 from ser_repro.storage import seed_from
 from ser_repro.training import loop
 from ser_repro.training.batches import Batches, collate
@@ -28,20 +28,6 @@ def _in_precision(precision: str) -> Iterator[None]:
         yield
     finally:
         keras.config.set_dtype_policy(before)
-
-
-@contextmanager
-def _tracing_quietly() -> Iterator[None]:
-    """Each job traces a new model, which TensorFlow takes for a mistake and warns of."""
-
-    def keep(record: logging.LogRecord) -> bool:
-        return "retracing" not in record.getMessage()
-
-    logging.getLogger("tensorflow").addFilter(keep)
-    try:
-        yield
-    finally:
-        logging.getLogger("tensorflow").removeFilter(keep)
 
 
 def check_output(output: np.ndarray, classes: int) -> None:
@@ -109,7 +95,7 @@ def fit_network(
         model = build()
     current = classifier_of(model)
     _compile(model, optimizer, learning_rate, options)
-    with fast.releasing_graphs(), _tracing_quietly():
+    with fast.releasing_graphs(), tracing_quietly():
         _check(current, task)
         end = loop.train(
             model,

@@ -12,7 +12,7 @@ import numpy as np
 
 from ser_repro.features.labelled import Arrays, Features
 from ser_repro.onnx_runtime import onnx_runner
-from ser_repro.runtime import load_models
+from ser_repro.runtime import load_models, tracing_quietly
 from ser_repro.training.batches import Examples, collate
 from ser_repro.training.classifier import Classifier
 
@@ -67,7 +67,7 @@ class Trained(Classifier):
         self._explainers = explainers
 
     def _run(self, model: "keras.Model", features: Features) -> np.ndarray:
-        with load_models().fast.releasing_graphs():
+        with load_models().fast.releasing_graphs(), tracing_quietly():
             return self.reader.run(model.predict_on_batch, features)
 
     def probabilities(self, features: Features) -> np.ndarray:
