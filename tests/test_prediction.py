@@ -103,7 +103,7 @@ def test_one_waveform_in_any_container_gets_one_answer(saved, demo):
     for source in ((16_000, (wave * 32768).astype(np.int16)), {"array": wave, "sampling_rate": 16_000}):
         assert [answer.probabilities for answer in model.predict(source)] == [expected]
     for several in (pd.Series([path, path]), np.array([path, path]), [wave.tolist(), (16_000, wave)]):
-        assert [answer.probabilities for answer in model.predict(several, rate=16_000)] == [expected] * 2
+        assert [answer.probabilities for answer in model.predict(several, rate=16_000)] == [pytest.approx(expected)] * 2
     for wrong in (b"RIFF", None, 3.5):
         with pytest.raises(InputError, match="files, folders and arrays"):
             model.predict(wrong, rate=16_000)

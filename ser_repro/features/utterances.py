@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ser_repro.audio import RATE
+from ser_repro.audio import MIN_SECONDS, RATE
 from ser_repro.features.cache import FrontEnd, extract
 from ser_repro.features.detectors import DETECTORS, FRAME_SAMPLES, FRAMES_PER_SECOND, runs
 from ser_repro.features.sounds import WHOLE_CLIP_SECONDS, Sound, Window, decoded, windows
@@ -16,6 +16,7 @@ PHRASE_SECONDS = 1.0  # a gap between those two does so if there is this much sp
 SHORTEST_SECONDS = 0.18
 LONGEST_SECONDS = 20.0
 MARGIN_SECONDS = 0.13  # kept on each side, as a detector misses soft first and last sounds
+SILENCE_SAMPLES = 400  # 25 ms; a shorter run of zeros may be a quiet room at 16 bits
 STRETCH_SAMPLES = 60 * RATE  # how much of a recording is searched at a time
 MOST_UNHEARD = 0.5  # a detector that finds nothing in more of a label's clips is the wrong one for the corpus
 
@@ -56,6 +57,16 @@ def utterance_spans(speech: np.ndarray) -> list[Span]:
     return [(start * FRAME_SAMPLES, stop * FRAME_SAMPLES) for start, stop in spans]
 
 
+def _trimmed(start: int, utterance: np.ndarray) -> tuple[int, np.ndarray]:
+    """Drop the digital silence of an edited recording from the margins. Its logarithm is far from any room's."""
+    sounding = np.flatnonzero(np.abs(utterance) > 1e-5 * np.abs(utterance).max())
+    if not len(sounding) or sounding[-1] - sounding[0] < MIN_SECONDS * RATE:
+        return start, utterance.copy()
+    first = int(sounding[0]) if sounding[0] >= SILENCE_SAMPLES else 0
+    stop = sounding[-1] + 1 if len(utterance) - sounding[-1] > SILENCE_SAMPLES else len(utterance)
+    return start + first, utterance[first:stop].copy()
+
+
 def utterances(blocks: Iterable[np.ndarray], detector: str) -> Iterator[tuple[int, np.ndarray]]:
     """Cut a stream at its pauses into `(first sample, utterance)` pairs, in bounded memory."""
     detect = DETECTORS[detector]
@@ -68,12 +79,12 @@ def utterances(blocks: Iterable[np.ndarray], detector: str) -> Iterator[tuple[in
             spans = utterance_spans(detect(held[:STRETCH_SAMPLES]))
             finished = [(start, stop) for start, stop in spans if stop <= settled]
             for start, stop in finished:
-                yield offset + start, held[start:stop].copy()
+                yield _trimmed(offset + start, held[start:stop])
             unfinished = min([settled] + [start for start, stop in spans if stop > settled])
             done = max([unfinished - RATE] + [stop for _, stop in finished])
             held, offset = held[done:], offset + done
     for start, stop in utterance_spans(detect(held)):
-        yield offset + start, held[start:stop].copy()
+        yield _trimmed(offset + start, held[start:stop])
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from ser_repro.features.labelled import Arrays
 from ser_repro.features.sounds import levelled_in_graph
 from ser_repro.features.whisper import WhisperVector
 from ser_repro.features.whisper_graph import Blocks, Pooling, Precision, Steps
-from ser_repro.inputs.whisper_means import KerasLayerMeans
 from ser_repro.methods.base import Augment, Detector, Method, extra, hidden
+from ser_repro.methods.whisper_means import KerasLayerMeans
 from ser_repro.onnx_graph import Graph
 from ser_repro.training.classifier import Classifier
 from ser_repro.training.hyperplanes import LDA
