@@ -77,7 +77,7 @@ def check(builder: str, cpu: ProcessPoolExecutor) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", default="demo", help="the corpus for the timed rows")
-    parser.add_argument("--batches", type=int, default=5, help="how many batches of 32 clips to time")
+    parser.add_argument("--clips", type=int, default=480, help="how many clips to time")
     arguments = parser.parse_args()
     if keras.backend.backend() != "tensorflow" or not models.fast.on_gpu():
         parser.exit(2, "TensorFlow finds no GPU, or is not Keras's back end. The gpu extra installs its libraries.\n")
@@ -86,7 +86,7 @@ def main() -> None:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), initializer=hide_gpus) as cpu:
         passed = [check(builder, cpu) for builder in BUILDERS]
     print()
-    for line in networks.table(arguments.data, arguments.batches, ["float32", "mixed_float16"]):
+    for line in networks.table(arguments.data, arguments.clips, ["float32", "mixed_float16"]):
         print(line, flush=True)
     sys.exit(0 if all(passed) else 1)
 
