@@ -54,10 +54,11 @@ def output_and_gradients(model, batch, training=False):
 
 
 def assert_same_function(ours, stock, batch):
-    """The two take each other's weights, and agree in outputs and gradients, by the kernels and without them."""
+    """With the same weights, the two agree in outputs and gradients, eagerly, by the kernels and without them."""
     stock.set_weights([w + 0.1 * normal(*w.shape) for w in ours.get_weights()])
     ours.set_weights(stock.get_weights())
     expected = keras.tree.flatten(output_and_gradients(stock, batch))
+    assert_close(ours(batch), expected[0])
     for training in (True, False):
         found = keras.tree.flatten(output_and_gradients(ours, batch, training))
         for pair in zip(found, expected, strict=True):

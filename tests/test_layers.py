@@ -183,9 +183,9 @@ def test_self_attention_equals_keras_without_its_output_projection():
     keras_layer = layers.MultiHeadAttention(2, 4, use_bias=False, output_shape=8)
     keras_layer(x, x)
     keras_layer.set_weights([*(w.reshape(6, 2, 4) for w in fast.get_weights()), np.eye(8).reshape(2, 4, 8)])
-    expected = keras_layer(x, x, return_attention_scores=True)
-    for pair in zip(fast.layers[-1](x, return_attention_scores=True), expected, strict=True):
-        assert_close(*pair)
+    output, weights = keras_layer(x, x, return_attention_scores=True)
+    assert_close(fast(x), output)
+    assert_close(fast.layers[-1](x, give_weights=True), weights)
 
 
 @pytest.mark.parametrize("attention", ["paper", "code"])

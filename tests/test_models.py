@@ -190,13 +190,14 @@ def test_a_bad_option_gets_the_allowed_values_and_the_one_received(name, option,
         ("ACRNN", {"batch_norm": "linear"}),
     ],
 )
-def test_a_saved_model_answers_alike_without_naming_what_its_file_shows(tmp_path, file, name, options):
+def test_a_saved_model_comes_back_without_naming_what_its_file_shows(tmp_path, file, name, options):
     model, path = small(name, **options), tmp_path / file
     (model.save if file.endswith(".keras") else model.save_weights)(path)
     by_keras = small(name, **options)
     by_keras.load_weights(path)
     for loaded in (small(name, weights=path), by_keras):
-        assert_close(loaded(batch_for(model)), model(batch_for(model)))
+        assert all(map(np.array_equal, loaded.get_weights(), model.get_weights()))
+        assert loaded.get_layer("lstm").pooling == model.get_layer("lstm").pooling
 
 
 def test_a_saved_model_must_fit_every_layer(tmp_path):
@@ -237,12 +238,12 @@ def test_the_examples_of_the_manual_run(tmp_path, monkeypatch, demo):
     for home in ("ser_repro.models.starting_weights", "ser_repro.weights"):
         monkeypatch.setattr(f"{home}.resolve", lambda family, source: resolve(family, files[family]))
     monkeypatch.chdir(tmp_path)
+    Path("recordings").mkdir()
     rows = ["file,label,speaker"]
     for label in demo.labels[:2]:
         for speaker, clip in list({clip.speaker: clip for clip in demo.clips if clip.label == label}.items())[:2]:
-            soundfile.write(f"{label}_{speaker}.wav", clip.samples(), 16000)
-            rows.append(f"../{label}_{speaker}.wav,{label},{speaker}")
-    Path("recordings").mkdir()
+            soundfile.write(f"recordings/{label}_{speaker}.wav", clip.samples(), 16000)
+            rows.append(f"{label}_{speaker}.wav,{label},{speaker}")
     Path("recordings/manifest.csv").write_text("\n".join(rows))
     soundfile.write("clip.wav", demo.clips[0].samples(), 16000)
     manual = (Path(__file__).parents[1] / "docs" / "builders.md").read_text(encoding="utf-8")

@@ -15,7 +15,7 @@ import sys, pathlib, keras, numpy as np
 import ser_repro.models
 for path in pathlib.Path(sys.argv[1]).glob("*.keras"):
     model = keras.saving.load_model(path, compile=False, safe_mode=True)
-    np.save(path.with_suffix(".npy"), model(dict(np.load(path.with_suffix(".npz")))))
+    np.save(path.with_suffix(".npy"), model.predict_on_batch(dict(np.load(path.with_suffix(".npz")))))
 """
 
 
@@ -44,7 +44,7 @@ def test_every_builder_keeps_its_config_and_loads_in_a_fresh_process(saved):
     assert done.returncode == 0, done.stderr
     for name, model in made.items():
         found = np.load(folder / f"{name}.npy")
-        assert_close(found, model(batch_for(model)))
+        assert_close(found, model.predict_on_batch(batch_for(model)))
         assert_close(found.sum(axis=1), np.ones(2))
 
 

@@ -14,7 +14,7 @@ from ser_repro.models.fast import internals
 from tests.network_helpers import SMALL, assert_close, batch_for, normal, small
 
 # TensorFlow fixes its devices as it starts. The last of three clips leaves the second replica empty.
-# Tracing for two replicas is slow, so all but one model run eagerly.
+# Tracing for two replicas is slow, so all but two models run eagerly.
 MIRRORED = """
 import numpy as np, tensorflow as tf
 (cpu,) = tf.config.list_physical_devices("CPU")
@@ -24,7 +24,7 @@ strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
 for name in SMALL:
     with strategy.scope():
         model = small(name)
-        model.compile("sgd", "sparse_categorical_crossentropy", run_eagerly=name != "MSCRNNA")
+        model.compile("sgd", "sparse_categorical_crossentropy", run_eagerly=name not in ("MSCRNNA", "ACRNN"))
     model.fit(batch_for(model, (1, 2, 2), 2), np.ones(3), batch_size=2, verbose=0)
     assert all(np.isfinite(copy).all() for weight in model.weights for copy in weight.value.values), name
     assert model.get_layer("predictions").bias[1] > 0, name
@@ -46,11 +46,12 @@ def feigned_gpu(monkeypatch):
 def test_it_exports_as_a_savedmodel_and_to_tflite_without_flex_operations(name, tmp_path):
     model = small(name)
     batch = batch_for(model, lengths=(3, 1, 2), steps=3)
+    expected = model.predict_on_batch(batch)
     model.export(tmp_path, verbose=False)
     loaded = tf.saved_model.load(tmp_path)
     lite = tf.lite.Interpreter(model_content=tf.lite.TFLiteConverter.from_saved_model(str(tmp_path)).convert())
     for run in (loaded.signatures["serving_default"], lite.get_signature_runner()):
-        assert_close(run(**batch)["output_0"], model(batch), 1e-4)
+        assert_close(run(**batch)["output_0"], expected, 1e-4)
 
 
 def test_every_builder_trains_on_two_devices_when_one_gets_no_clip():

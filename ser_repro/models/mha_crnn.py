@@ -127,5 +127,5 @@ def attention_maps_model(model: keras.Model) -> keras.Model:
     attention = next((layer for layer in model.layers if isinstance(layer, SelfAttention)), None)
     if attention is None:
         raise ValueError(f"`model` must be an MHACRNN or an MHACRNNFusion. Received: {model.name}")
-    _, maps = attention(attention.input, return_attention_scores=True)
+    maps = attention(attention.input, give_weights=True)
     return keras.Model(model.input, maps, name=f"{model.name}_attention_maps")

@@ -54,11 +54,15 @@ def to_onnx(model: keras.Model, path: str | Path) -> None:
         tf.TensorSpec(x.shape, x.dtype, name) for name, x in [*((x.name, x) for x in model.inputs), *large.items()]
     ]
     with portable():
+        captures = forward.get_concrete_function(*signature).graph.captures
         converted, _ = tf2onnx.convert.from_function(
             forward, signature, opset=OPSET, custom_op_handlers={"Erfc": (_erfc, [])}
         )
     onnx.checker.check_model(converted)
-    for stand_in in [x for x in converted.graph.input if x.name in large]:
-        converted.graph.initializer.append(onnx.numpy_helper.from_array(large[stand_in.name].numpy(), stand_in.name))
+    # A layer's constant tensors, such as the moments of `Normalization`, come out as inputs too.
+    constants = large | {inner.name: outer for outer, inner in captures}
+    for stand_in in [x for x in converted.graph.input if x.name in constants]:
+        value = np.asarray(constants[stand_in.name])
+        converted.graph.initializer.append(onnx.numpy_helper.from_array(value, stand_in.name))
         converted.graph.input.remove(stand_in)
     write_bytes(Path(path), converted.SerializeToString())

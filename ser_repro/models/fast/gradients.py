@@ -60,7 +60,7 @@ def rectified_conv(x: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:
 
         return y, gradient
 
-    return run(x, kernel, bias)
+    return run(x, tf.convert_to_tensor(kernel), tf.convert_to_tensor(bias))  # a custom gradient takes no variable
 
 
 def rectified_sums(row_weights: np.ndarray, x: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:

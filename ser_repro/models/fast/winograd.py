@@ -97,4 +97,4 @@ def winograd_conv(x: Tensor, kernel: Tensor) -> Tensor:
 
         return _convolve(x, kernel), gradient
 
-    return run(x, kernel)
+    return run(x, tf.convert_to_tensor(kernel))  # a custom gradient takes no variable

@@ -25,8 +25,8 @@ def _project(x: Tensor, kernel: Tensor, heads: int) -> Tensor:
 class SelfAttention(keras.layers.Layer):
     """Multi-head scaled dot-product self-attention without biases or an output projection.
 
-    (batch, steps, width) becomes (batch, steps, heads * head_size). As with Keras's `MultiHeadAttention`, a call with
-    `return_attention_scores=True` also gives the weights, (batch, heads, steps, steps).
+    (batch, steps, width) becomes (batch, steps, heads * head_size). A call with `give_weights=True` gives the
+    attention weights instead, (batch, heads, steps, steps).
     """
 
     def __init__(self, heads: int, head_size: int, **kwargs: Any) -> None:
@@ -39,12 +39,13 @@ class SelfAttention(keras.layers.Layer):
         shape = (input_shape[-1], self.heads * self.head_size)
         self.query, self.key, self.value = (self.add_weight(shape=shape, name=n) for n in ("query", "key", "value"))
 
-    def call(self, x: Tensor, return_attention_scores: bool = False) -> Tensor:
+    def call(self, x: Tensor, give_weights: bool = False) -> Tensor:
         query, key, value = (_project(x, kernel, self.heads) for kernel in (self.query, self.key, self.value))
         weights = _dot_product_weights(query, key)
+        if give_weights:
+            return weights
         attended = ops.matmul(ops.cast(weights, self.compute_dtype), value)
-        joined = ops.reshape(ops.swapaxes(attended, 1, 2), (-1, ops.shape(x)[1], self.heads * self.head_size))
-        return (joined, weights) if return_attention_scores else joined
+        return ops.reshape(ops.swapaxes(attended, 1, 2), (-1, ops.shape(x)[1], self.heads * self.head_size))
 
     def get_config(self) -> Config:
         return super().get_config() | {"heads": self.heads, "head_size": self.head_size}
