@@ -63,7 +63,8 @@ def _convolve(x: Tensor, kernel: Tensor) -> Tensor:
         y = tf.reshape(tf.transpose(y, (2, 3, 0, 4, 1, 5)), (-1, 4 * down, 4 * across, filters))
         return first + clips, parts.write(first // clips, y[:, :rows, :columns])
 
-    parts = tf.TensorArray(x.dtype, 0, dynamic_size=True, element_shape=(None, rows, columns, filters))
+    shape = (None, rows, columns, filters)
+    parts = tf.TensorArray(x.dtype, 0, dynamic_size=True, element_shape=shape, infer_shape=False)
     stop = tf.maximum(tf.shape(x)[0], 1)
     _, parts = tf.while_loop(lambda first, _: first < stop, add_part, (0, parts), parallel_iterations=1)
     return tf.reshape(parts.concat(), (-1, rows, columns, filters))
