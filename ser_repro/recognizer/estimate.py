@@ -9,7 +9,7 @@ from ser_repro.evaluation.metrics import unweighted_accuracy
 
 CLIPS_PER_LABEL = 60  # of the training clips, the model is asked about this many
 UA = "UA (the mean recall of the labels)"
-HEARING = {
+DETECTOR_NOTES = {
     "energy": "The speech detector missed most clips of some label, so this model takes any distinct sound for speech.",
     "none": "This model has no speech detector, so it also labels silence and noise.",
 }
@@ -47,8 +47,9 @@ def estimate(
     predicted = np.array(labels)[predict(asked).argmax(1)]
     score = unweighted_accuracy(np.array([clip.label for clip in asked]), predicted)
     chance = 100 / len(labels)
+    if not held_out and inner_ua is not None:
+        score = inner_ua
     if held_out or inner_ua is not None:
-        score = score if held_out or inner_ua is None else inner_ua
         lines = [
             f"Expected {UA}: about {score:.0f}% {_basis(train, held_out)}. Chance is {chance:.0f}%.",
             "That is for recordings like these. In other rooms or languages, or on unacted speech, expect less.",
@@ -64,5 +65,5 @@ def estimate(
     elif score <= chance:
         lines.append("That is no better than chance. Do not rely on this model.")
     if detector != "silero":
-        lines.append(HEARING.get(detector, HEARING["none"]))
+        lines.append(DETECTOR_NOTES.get(detector, DETECTOR_NOTES["none"]))
     return "\n".join(lines)
