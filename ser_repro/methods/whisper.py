@@ -99,7 +99,7 @@ class Whisper(Method):
             return LinearClassifier(*fit_linear(LDA, task.train, task.classes, task.seed))
         # Both were chosen on RAVDESS: a deviation counts half as much as a mean, and the shrinkage is not tuned.
         importance = np.repeat([4 / 3, 2 / 3], len(task.train.features[0]["vector"]) // 2)
-        solver = replace(LDA, strengths=(0.5,))
+        solver = replace(LDA, strengths=(0.8,))
         return LinearClassifier(*fit_linear(solver, task.train, task.classes, task.seed, importance))
 
     def restore(self, folder: Path, arrays: Arrays) -> Classifier:
