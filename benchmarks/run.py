@@ -1,4 +1,4 @@
-"""Time ser_repro beside plain Keras, plain LightGBM and nkululeko, and print one table. Use an idle machine."""
+"""Time commands and selection beside nkululeko and plain LightGBM, and print one table. Use an idle machine."""
 
 import argparse
 import os
@@ -59,17 +59,6 @@ def script(name: str, *arguments: object) -> Measured:
 command = partial(process, sys.executable, "-m", "ser_repro")
 
 
-def network_rows(data: str, clips: int, weights: str) -> Iterator[tuple[str, Side, Side]]:
-    for work, most, names in (
-        ("train", clips, ["mscrnn-a", "mscrnn-a-buckets", "mha-crnn", "msfcn-caffe", "msfcn-torchvision"]),
-        ("predict", min(clips, 96), ["mscrnn-a", "mha-crnn", "msfcn-caffe"]),
-    ):
-        for name in names:
-            plain = partial(script, "networks.py", "plain", work, name.removesuffix("-buckets"), data, most, weights)
-            ours = partial(script, "networks.py", "ours", work, name, data, most, weights)
-            yield f"{work} {name}, {most} clips", plain, ours
-
-
 def command_rows(data: str, folder: Path, peer_python: str | None) -> Iterator[tuple[str, Side, Side]]:
     corpus = load_corpus(data)
     lines = [f"{Path(clip.path).resolve()},{clip.label},s{clip.speaker}" for clip in corpus.clips]
@@ -104,8 +93,6 @@ def command_rows(data: str, folder: Path, peer_python: str | None) -> Iterator[t
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", action="append", required=True, help="a corpus with speakers; may be repeated")
-    parser.add_argument("--weights", required=True, help="torchvision's AlexNet, as safetensors")
-    parser.add_argument("--clips", type=int, default=480, help="the most clips in a timed epoch")
     parser.add_argument("--peer-python", help="a Python that has nkululeko")
     parser.add_argument("--only", default="", help="a regular expression for the rows to measure")
     arguments = parser.parse_args()
@@ -120,7 +107,7 @@ def main() -> None:
                 )
             ]
             commands = command_rows(data, Path(folder), arguments.peer_python)
-            for title, baseline, ours in [*network_rows(data, arguments.clips, arguments.weights), *vectors, *commands]:
+            for title, baseline, ours in [*vectors, *commands]:
                 if re.search(arguments.only, title):
                     theirs, (seconds, memory) = baseline() if baseline else None, ours()
                     other = (

@@ -23,9 +23,7 @@ def test_the_examples_run(page, demo, tmp_path):
     soundfile.write(tmp_path / "clip.wav", demo.clips[0].samples(), 16_000)
     # The default method needs a download, which the tests of Whisper cover.
     code = "\n".join(blocks).replace('train("recordings"', 'train("demo", "svm", set={"feature_set": "IS09"}')
-    code = code.replace(
-        '"emodb", [convnet, "svm"], baseline="results/table3-emodb"', '"demo", convnet, folds=[1], epochs=1'
-    )
+    code = code.replace('"emodb", convnet, baseline="results/table3-emodb"', '"demo", convnet, folds=[1], epochs=1')
     python("-c", f"import os; os.chdir({str(tmp_path)!r})\n{code}")
 
 

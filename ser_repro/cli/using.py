@@ -11,10 +11,10 @@ from ser_repro import audio
 from ser_repro.cli.outputs import Outputs
 from ser_repro.cli.terminal import note, progress_bars, stdout_is_closed
 from ser_repro.errors import InputError
-from ser_repro.features.sounds import WHOLE_CLIP_SECONDS
 from ser_repro.methods import load
+from ser_repro.recognizer.export import WHOLE_GRAPH
 from ser_repro.recognizer.sources import expand
-from ser_repro.report.timeline import answers, timeline_plot, timeline_table
+from ser_repro.report.timeline import TIMELINE_SECONDS, answers, timeline_plot, timeline_table
 
 
 def _default_timelines(table: Path | None) -> Path:
@@ -47,7 +47,7 @@ def predict(
     elif stdout_is_closed():
         raise InputError("Standard output is closed; pass --out.")
     folder = Path(timelines).expanduser() if timelines else _default_timelines(table)
-    timed = [each for each in recordings if timelines or audio.lasts_longer(each, WHOLE_CLIP_SECONDS)]
+    timed = [each for each in recordings if timelines or audio.lasts_longer(each, TIMELINE_SECONDS)]
     timeline_files = _timeline_files(timed, folder)
     for path in chain(*timeline_files.values()):
         outputs.check(path)
@@ -85,6 +85,10 @@ def export(model: str, out: str, overwrite: bool = False) -> int:
     os.environ["KERAS_BACKEND"] = "tensorflow"  # the converter reads TensorFlow graphs, whatever trained the model
     difference = load(model).export(out, overwrite=overwrite)
     print(f"Exported to {out}. Reloaded, it differs from the model by at most {difference:.1g} in probability.")
+    if Path(out, WHOLE_GRAPH).expanduser().is_file():
+        print(f"Its {WHOLE_GRAPH} takes a waveform, and runs with onnxruntime alone.")
+    else:
+        print(f"It has no single {WHOLE_GRAPH}, as it needs openSMILE, a speaker's other clips or code of your own.")
     return 0
 
 

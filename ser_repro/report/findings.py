@@ -35,7 +35,7 @@ def finding(results: Sequence[Result], metric: str) -> str:
     sentences = [f"{best.title} scores {metric} {score.mean:.1f}"]
     if score.low is not None:
         sentences[0] += f" (95% interval {score.low:.1f} to {score.high:.1f})"
-    if paper := best.published(metric):
+    if not all_pooled(results, metric) and (paper := best.published(metric)):
         departing = "with the differences listed below" if best.departures else "at the paper's settings"
         sentences[0] += f" {departing}; the published figure is {paper.value}"
     if len(results) > 1:

@@ -40,7 +40,7 @@ def _means(axes: "Axes", figure: Figure, results: Sequence[Result]) -> None:
     for row, result in enumerate(results):
         folds = list(result.by_fold(figure.measure).values())
         axes.plot(folds, [row] * len(folds), "|", color=GREY, markersize=6, markeredgewidth=0.6, label="folds")
-        if paper := result.published(figure.measure):
+        if not pooled and (paper := result.published(figure.measure)):  # which is a mean of folds
             axes.plot(paper.value, row, "D", color="black", fillstyle="none", label="published")
         if score := result.score(figure.measure, pooled=pooled):
             if score.low is not None and score.high is not None:

@@ -23,7 +23,7 @@ def collate(examples: Sequence[Arrays], least_frames: int = 0) -> Arrays:
     if "frames" not in examples[0]:
         return batch
     lengths = np.array([len(example["frames"]) for example in examples], np.int32)
-    longest = -(-max(lengths.max(), least_frames) // FRAME_STEP) * FRAME_STEP
+    longest = -(-max(int(lengths.max()), least_frames) // FRAME_STEP) * FRAME_STEP
     frames = np.zeros((len(examples), longest, examples[0]["frames"].shape[1]), np.float32)
     for row, example in zip(frames, examples, strict=True):
         row[: len(example["frames"])] = example["frames"]
