@@ -125,7 +125,8 @@ def test_latex_tables_compile_and_stay_on_the_page(run, tmp_path):
     write_report(shutil.copytree(ROOT / "results" / run, tmp_path / run))
     (table,) = (tmp_path / run).glob("*.tex")
     odd = Table(["[a] *b long heading"], [["\\frac{$ 100% a_b"], ["[Ärger]"], ["*<^~|#&"]])
-    page = rb"\documentclass{article}\usepackage{booktabs}\textwidth=17cm\parindent=0pt\begin{document}%s\par %s\end{document}"
+    page = rb"\documentclass{article}\usepackage{booktabs}\textwidth=17cm\parindent=0pt"
+    page += rb"\begin{document}%s\par %s\end{document}"
     (tmp_path / "page.tex").write_bytes(page % (table.read_bytes(), odd.latex()))
     done = subprocess.run(["pdflatex", "-interaction=nonstopmode", "page"], cwd=tmp_path, capture_output=True)
     assert done.returncode == 0 and rb"Overfull \hbox" not in done.stdout, done.stdout
