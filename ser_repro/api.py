@@ -15,7 +15,7 @@ from ser_repro.methods.fine_tuning import check_only_schedule_changed, fine_tuni
 from ser_repro.recognizer.saving import check_destination
 from ser_repro.report import Report
 from ser_repro.running import Run, Training, planned
-from ser_repro.runs.comparing import MethodLike, arm_of, comparison
+from ser_repro.runs.comparing import MethodLike, arm_of, comparison, sweeps_in
 from ser_repro.runs.experiment import Experiment, find_experiment
 from ser_repro.runs.folder import file_name
 from ser_repro.runs.options import CORPUS_OPTIONS, METHOD_OPTIONS, Data, Options, listed
@@ -37,7 +37,7 @@ def plan_evaluation(
     test: Data | Sequence[Data] | None,
     options: Options,
 ) -> AbstractContextManager[Run]:
-    sweeps = {name: values for name, values in options.settings.items() if isinstance(values, list | tuple | range)}
+    sweeps = sweeps_in(options.settings)
     options = replace(options, set={name: v for name, v in options.settings.items() if name not in sweeps})
     experiment = comparison(listed(methods), sweeps)
     if not listed(data):

@@ -126,10 +126,8 @@ def run(experiment: Experiment | str, data: list[str], dry_run: bool = False, **
 def evaluate(
     data: list[str], method: Sequence[str] = (), test: Sequence[str] = (), dry_run: bool = False, **options: Any
 ) -> int:
-    settings = options.pop("set", {})
-    settings |= {name: text.split(",") for name, text in settings.items() if "," in text and name != "weights"}
-    chosen = Options(set=settings, **options)
-    return _plan_and_run(lambda: api.plan_evaluation(data, method or api.DEFAULT_METHOD, test, chosen), dry_run)
+    methods = method or api.DEFAULT_METHOD
+    return _plan_and_run(lambda: api.plan_evaluation(data, methods, test, Options(**options)), dry_run)
 
 
 def report(folder: str) -> int:

@@ -48,7 +48,8 @@ def _better(claim: Better, arms: dict[str, Result]) -> tuple[Verdict, str]:
         if reason := obstacle(arms[claim.arm], arms[name]):
             return "not testable", reason
     differences = [difference(arms[claim.arm], arms[name], claim.metric) for name in claim.than]
-    parts = [_evidence(claim.metric, found, name) for name, found in zip(claim.than, differences, strict=True)]
+    rivals = [arms[name].title for name in claim.than]
+    parts = [_evidence(claim.metric, found, rival) for rival, found in zip(rivals, differences, strict=True)]
     if differences[0].p is None:
         parts.append("one fold gives no interval")
     return verdict(differences), "; ".join(parts)

@@ -208,10 +208,14 @@ class Result:
         by_unit = self._counts_by_speaker if self.unit == "speaker" else self._counts_by(lambda job, clip: job.fold)
         return list(by_unit.values())
 
+    @cached_property
+    def _pseudo_values(self) -> dict[str, np.ndarray]:
+        return {name: pseudo_values(metric, self._counts_by_unit) for name, metric in METRICS.items()}
+
     def values(self, metric: str, *, pooled: bool) -> np.ndarray:
         """One number for each unit. Their mean is the score, and their spread gives its interval."""
         if pooled or self.unit == "speaker":
-            return pseudo_values(METRICS[metric], self._counts_by_unit)
+            return self._pseudo_values[metric]
         return np.array(list(self.by_fold(metric).values()))
 
     @property

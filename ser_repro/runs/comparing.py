@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, product
 from math import prod
+from pathlib import Path
 from typing import TypeAlias
 
 from ser_repro.errors import InputError
@@ -30,6 +31,17 @@ def arm_of(method: MethodLike) -> Arm:
         raise InputError(f"A method is a name, a Method object or a function build(classes); got {method!r}.")
     name = getattr(getattr(method, "func", method), "__name__", type(method).__name__)
     return Arm(name, OwnModel(function=method).for_use())
+
+
+def sweeps_in(settings: Mapping[str, object]) -> dict[str, Sequence[object]]:
+    """The settings that have several values: in a list, or in a text with commas that is not a path."""
+    sweeps: dict[str, Sequence[object]] = {}
+    for name, value in settings.items():
+        if isinstance(value, list | tuple | range):
+            sweeps[name] = value
+        elif isinstance(value, str) and "," in value and not Path(value).exists():
+            sweeps[name] = [item.strip() for item in value.split(",")]
+    return sweeps
 
 
 def _swept(arm: Arm, sweeps: Mapping[str, Sequence[object]]) -> list[Arm]:
