@@ -109,7 +109,7 @@ class OwnModel(Network):
         trial = {
             x.name: np.ones([1, *(n or unseen.get(x.name, 227) for n in x.shape[1:])], x.dtype) for x in model.inputs
         }
-        check_output(model.predict_on_batch(trial), TRIAL_CLASSES)
+        check_output(model.predict_on_batch(trial), model.output_shape[-1])  # each job checks the number of classes
         return method.resolved()
 
     def identity(self) -> dict[str, Any]:

@@ -63,14 +63,19 @@ def _validation_logs(current: Trained, clips: Labelled) -> dict[str, float]:
     }
 
 
+def _unused(optimizer: str | keras.optimizers.Optimizer, learning_rate: float) -> keras.optimizers.Optimizer:
+    """One that has made no step. An optimiser that is given by name gets the method's learning rate."""
+    if isinstance(optimizer, str):
+        return type(keras.optimizers.get(optimizer))(learning_rate=learning_rate)
+    return type(optimizer).from_config(optimizer.get_config())
+
+
 def _compile(
     model: keras.Model, optimizer: Callable[[], keras.optimizers.Optimizer], learning_rate: float, options: KerasOptions
 ) -> None:
     """The caller's loss and optimiser come first, then those that the model was compiled with, then the method's."""
-    if options.optimizer:
-        chosen = options.fresh_optimizer(learning_rate)
-    else:
-        chosen = model.optimizer if model.compiled else optimizer()
+    given = options.optimizer or (model.optimizer if model.compiled else None)
+    chosen = _unused(given, learning_rate) if given else optimizer()
     loss = options.loss or (model.loss if model.compiled else "sparse_categorical_crossentropy")
     model.compile(fast.fused(chosen), loss, metrics=[keras.metrics.SparseCategoricalAccuracy("accuracy")])
     model.optimizer.build(model.trainable_variables)

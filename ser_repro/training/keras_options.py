@@ -78,12 +78,6 @@ class KerasOptions:
                 callback.append = True
         return replace(self, callbacks=callbacks)
 
-    def fresh_optimizer(self, learning_rate: float) -> "keras.optimizers.Optimizer":
-        """One that has made no step. An optimiser that is given by name gets the method's learning rate."""
-        if isinstance(self.optimizer, str):
-            return type(load_keras().optimizers.get(self.optimizer))(learning_rate=learning_rate)
-        return type(self.optimizer).from_config(self.optimizer.get_config())
-
     def weight_of_each_class(self, labels: Sequence[str], targets: np.ndarray) -> np.ndarray | None:
         if isinstance(self.class_weight, Mapping):
             return np.array([self.class_weight.get(label, 1) for label in labels], np.float32)
