@@ -41,7 +41,7 @@ def follow_parent(parent: int) -> None:
 def worker_options(environment: dict[str, str]) -> dict[str, Any]:
     """Arguments for a loky executor. Loky spawns without importing `__main__`, and sends its classes by value."""
     # Loky replaces a worker that has grown or idled, loses no job, and warns from a thread of its own.
-    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given to the executor")
+    warnings.filterwarnings("ignore", "A worker (stopped|was restarted) while some jobs were given to the executor")
     return {"initializer": follow_parent, "initargs": (os.getpid(),), "env": environment}
 
 
