@@ -184,7 +184,7 @@ def test_self_attention_equals_keras_without_its_output_projection():
     keras_layer(x, x)
     keras_layer.set_weights([*(w.reshape(6, 2, 4) for w in fast.get_weights()), np.eye(8).reshape(2, 4, 8)])
     output, weights = keras_layer(x, x, return_attention_scores=True)
-    assert_close(fast(x), output)
+    assert_close(fast([x]), output)
     assert_close(fast.layers[-1](x, give_weights=True), weights)
 
 

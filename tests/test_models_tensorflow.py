@@ -52,6 +52,18 @@ def test_it_exports_as_a_savedmodel_and_to_tflite_without_flex_operations(name, 
     lite = tf.lite.Interpreter(model_content=tf.lite.TFLiteConverter.from_saved_model(str(tmp_path)).convert())
     for run in (loaded.signatures["serving_default"], lite.get_signature_runner()):
         assert_close(run(**batch)["output_0"], expected, 1e-4)
+    for inputs in (batch, list(batch.values())):
+        assert_close(loaded.serve(inputs), expected, 1e-4)
+
+
+def test_a_reloaded_model_still_exports_by_name_and_through_keras_to_tflite(tmp_path):
+    small("MSFCN").save(tmp_path / "model.keras")
+    model = keras.saving.load_model(tmp_path / "model.keras")
+    model.export(tmp_path / "saved", verbose=False)
+    loaded, batch = tf.saved_model.load(tmp_path / "saved"), batch_for(model)
+    assert_close(loaded.serve(batch), model(batch))
+    model.export(str(tmp_path / "model.tflite"), format="litert", verbose=False)
+    assert b"TFL3" in (tmp_path / "model.tflite").read_bytes()[:8]
 
 
 def test_every_builder_trains_on_two_devices_when_one_gets_no_clip():

@@ -20,6 +20,7 @@ from keras import KerasTensor, layers
 
 from ser_repro.models import fast
 from ser_repro.models.assembly import classifier
+from ser_repro.models.functional import Functional
 from ser_repro.models.layers.attention import AttentionPooling
 from ser_repro.models.layers.lstm import PackedLSTM
 from ser_repro.models.layers.normalization import BatchNormalization
@@ -83,4 +84,4 @@ def ACRNN(
     if include_top:
         x = _fully_connected(x, 64, "dense", normalised=batch_norm == "dense")
         x = classifier(x, classes)
-    return starting.load_into(keras.Model([planes], x, name=name))
+    return starting.load_into(Functional([planes], x, name=name))

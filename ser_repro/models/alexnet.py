@@ -8,6 +8,7 @@ from keras import KerasTensor, layers
 from ser_repro.errors import InputError
 from ser_repro.models import fast
 from ser_repro.models.assembly import classifier
+from ser_repro.models.functional import Functional
 from ser_repro.models.layers.convolution import LocalResponseNormalization
 from ser_repro.models.options import check_choice
 from ser_repro.models.starting_weights import StartingWeights, Weights
@@ -92,7 +93,7 @@ def AlexNetBackbone(
     starting = StartingWeights.read(weights, "alexnet")
     image = keras.Input(IMAGE_SHAPE, name="image")
     maps = alexnet_maps(image, choose_trunk(trunk, starting))
-    return starting.load_into(keras.Model([image], maps, name=name))
+    return starting.load_into(Functional([image], maps, name=name))
 
 
 def AlexNet(
@@ -123,4 +124,4 @@ def AlexNet(
     x = alexnet_maps(image, choose_trunk(trunk, starting))[-1]
     if include_top:
         x = classifier(alexnet_dense(x), classes)
-    return starting.load_into(keras.Model([image], x, name=name))
+    return starting.load_into(Functional([image], x, name=name))

@@ -5,6 +5,7 @@ from keras import ops
 
 from ser_repro.models.alexnet import IMAGE_SHAPE, alexnet_dense, alexnet_maps, choose_trunk
 from ser_repro.models.assembly import classifier
+from ser_repro.models.functional import Functional
 from ser_repro.models.layers.pyramid import GroupByClip, TemporalPyramid
 from ser_repro.models.starting_weights import StartingWeights, Weights
 
@@ -43,4 +44,4 @@ def DCNNDTPM(
     x = TemporalPyramid(p, name="pyramid")(x, length)
     if include_top:
         x = classifier(x, classes)
-    return starting.load_into(keras.Model([segments, length], x, name=name))
+    return starting.load_into(Functional([segments, length], x, name=name))

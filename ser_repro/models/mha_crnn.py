@@ -19,6 +19,7 @@ import keras
 from keras import KerasTensor, layers
 
 from ser_repro.models.assembly import classifier
+from ser_repro.models.functional import Functional
 from ser_repro.models.layers.attention import SelfAttention
 from ser_repro.models.layers.lstm import PackedLSTM
 from ser_repro.models.options import check_choice, check_count
@@ -74,7 +75,7 @@ def MHACRNN(
     if include_top:
         x = layers.Dense(256, activation="relu", name="dense")(x)
         x = classifier(x, classes)
-    return starting.load_into(keras.Model([log_mel], x, name=name))
+    return starting.load_into(Functional([log_mel], x, name=name))
 
 
 def MHACRNNFusion(
@@ -116,7 +117,7 @@ def MHACRNNFusion(
         if join == "lstm":
             x = layers.Dense(256, activation="relu", name="dense")(x)
         x = classifier(x, classes)
-    return starting.load_into(keras.Model([log_mel, statistics], x, name=name))
+    return starting.load_into(Functional([log_mel, statistics], x, name=name))
 
 
 def attention_maps_model(model: keras.Model) -> keras.Model:

@@ -27,6 +27,7 @@ from keras import KerasTensor, layers
 
 from ser_repro.models.alexnet import IMAGE_SHAPE, choose_trunk
 from ser_repro.models.assembly import classifier
+from ser_repro.models.functional import Functional
 from ser_repro.models.layers.attention import AttentionFusion, AttentionPooling
 from ser_repro.models.layers.lstm import PackedLSTM
 from ser_repro.models.layers.normalization import BatchNormalization
@@ -97,7 +98,7 @@ def MSCRNN(
     x = BatchNormalization(name="fusion_norm")(x)
     if include_top:
         x = classifier(x, classes)
-    return starting.load_into(keras.Model(inputs, x, name=name))
+    return starting.load_into(Functional(inputs, x, name=name))
 
 
 def MSCRNNSA(
@@ -129,7 +130,7 @@ def MSCRNNSA(
     x = BatchNormalization(name="fusion_norm")(x)
     if include_top:
         x = classifier(x, classes)
-    return starting.load_into(keras.Model(inputs, x, name=name))
+    return starting.load_into(Functional(inputs, x, name=name))
 
 
 def MSCRNNA(
@@ -178,7 +179,7 @@ def MSCRNNA(
     x = BatchNormalization(name="fusion_norm")(x)
     if include_top:
         x = classifier(x, classes)
-    return starting.load_into(keras.Model(inputs, x, name=name))
+    return starting.load_into(Functional(inputs, x, name=name))
 
 
 def stream_weights_model(model: keras.Model) -> keras.Model:

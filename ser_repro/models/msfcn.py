@@ -5,6 +5,7 @@ from keras import KerasTensor, layers
 
 from ser_repro.models.alexnet import IMAGE_SHAPE, alexnet_maps, choose_trunk
 from ser_repro.models.assembly import classifier
+from ser_repro.models.functional import Functional
 from ser_repro.models.layers.convolution import PooledProjection
 from ser_repro.models.layers.normalization import BatchNormalization
 from ser_repro.models.options import check_choice, check_count
@@ -56,4 +57,4 @@ def MSFCN(
     x = msfcn_stream(image, choose_trunk(trunk, starting), units, branch_pooling)
     if include_top:
         x = classifier(x, classes)
-    return starting.load_into(keras.Model([image], x, name=name))
+    return starting.load_into(Functional([image], x, name=name))

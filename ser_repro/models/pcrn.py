@@ -5,6 +5,7 @@ from keras import layers
 
 from ser_repro.models.alexnet import alexnet_dense, alexnet_maps, choose_trunk
 from ser_repro.models.assembly import classifier
+from ser_repro.models.functional import Functional
 from ser_repro.models.layers.lstm import PackedLSTM
 from ser_repro.models.layers.normalization import BatchNormalization
 from ser_repro.models.mscrnn import choose_pooling, two_stream_inputs
@@ -34,4 +35,4 @@ def PCRN(
     x = BatchNormalization(name="fusion_norm")(x)
     if include_top:
         x = classifier(x, classes)
-    return starting.load_into(keras.Model(inputs, x, name=name))
+    return starting.load_into(Functional(inputs, x, name=name))

@@ -6,6 +6,7 @@ import keras
 from keras import KerasTensor, layers
 
 from ser_repro.models import fast
+from ser_repro.models.functional import Functional
 from ser_repro.models.starting_weights import StartingWeights, Weights
 
 
@@ -48,4 +49,4 @@ def VGGishBackbone(*, weights: Weights = "audioset", name: str = "vggish_backbon
     """
     starting = StartingWeights.read(weights, "vggish")
     log_mel = keras.Input(LOG_MEL_SHAPE, name="log_mel")
-    return starting.load_into(keras.Model([log_mel], vggish_map(log_mel), name=name))
+    return starting.load_into(Functional([log_mel], vggish_map(log_mel), name=name))
