@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 import ser_repro
+from ser_repro.methods import Recognizer, Svm
 from ser_repro.recognizer.estimate import estimate
+from ser_repro.training.classifier import Classifier
 from tests.helpers import QUICK_SVM, call, table_corpus
 
 CLIPS = table_corpus([("ab"[i % 2], f"s{i // 4}", i) for i in range(16)]).clips
@@ -42,3 +44,12 @@ def test_train_ends_with_the_estimate_and_the_model_keeps_it(tmp_path, capsys):
     model = ser_repro.load(tmp_path / "model")
     assert f"about {model.classifier.details['inner UA']:.0f}% on new speakers" in model.estimate
     assert model.estimate in capsys.readouterr().out
+
+
+def test_inner_folds_on_top_of_a_trained_network_are_not_quoted(demo):
+    class Head(Classifier):
+        def probabilities(self, features):
+            return np.full((len(features), 4), 0.25)
+
+    model = Recognizer(Svm(feature_set="IS09"), demo.labels, 3.0, Head({}, {"inner UA": 99.0}))
+    assert "only a training score" in model.with_estimate(demo.clips[::32]).estimate

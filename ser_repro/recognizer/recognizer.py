@@ -19,6 +19,7 @@ from ser_repro.recognizer.prediction import Prediction
 from ser_repro.recognizer.recipe import Recipe
 from ser_repro.recognizer.sources import Source, expand
 from ser_repro.training.classifier import Classifier
+from ser_repro.training.linear import LinearClassifier
 
 if TYPE_CHECKING:
     import keras
@@ -62,12 +63,14 @@ class Recognizer:
 
     def with_estimate(self, train: Sequence[Clip], validation: Sequence[Clip] = ()) -> Self:
         """A copy that says how good it is likely to be. Pass the clips that `fit` was given."""
+        # Inner folds hold nothing out where a network was trained on all of them before its last layer was.
+        on_fixed_features = isinstance(self.classifier, LinearClassifier)
         text = estimate(
             self.probabilities,
             self.labels,
             train,
             validation,
-            inner_ua=self.classifier.details.get("inner UA"),
+            inner_ua=self.classifier.details.get("inner UA") if on_fixed_features else None,
             detector=self.method.detector,
             by_speaker=self.method.speaker_normalisation,
         )
