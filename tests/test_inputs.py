@@ -130,3 +130,16 @@ def test_the_weight_file_is_not_read_again_for_each_clip(monkeypatch):
     method = MscrnnA(weights="/weights.safetensors")
     method.batches(TRAIN, {"mean": np.zeros((64, 3)), "deviation": np.ones((64, 3)), "gain": 1}, 0, for_gpu=False)
     assert len(reads) == 1
+
+
+def test_a_builders_batch_statistics_are_those_of_training_mode():
+    from ser_repro.models import MSCRNN
+    from ser_repro.training.batch_statistics import view_with_batch_statistics
+    from tests.network_helpers import batch_for
+
+    model = MSCRNN(weights=None, units=8)  # which has no dropout
+    batch, before = batch_for(model), model.get_weights()
+    found = view_with_batch_statistics(model).predict_on_batch(batch)
+    np.testing.assert_equal(model.get_weights(), before)
+    assert not np.allclose(found, model.predict_on_batch(batch), atol=1e-2)
+    np.testing.assert_allclose(found, model(batch, training=True), atol=1e-4)
