@@ -99,15 +99,9 @@ def main() -> None:
     print("| Corpus | Work | Baseline, s | Ours, s | Ratio | Baseline, GB | Ours, GB |\n|---|---|--:|--:|--:|--:|--:|")
     for data in arguments.data:
         with tempfile.TemporaryDirectory() as folder:
-            vectors = [
-                (title, *(partial(script, "vectors.py", side, name, data) for side in ("plain", "ours")))
-                for name, title in (
-                    ("selection", "feature selection, one fold"),
-                    ("whisper", "whisper-small embedding"),
-                )
-            ]
+            selection = [partial(script, "feature_selection.py", side, data) for side in ("plain", "ours")]
             commands = command_rows(data, Path(folder), arguments.peer_python)
-            for title, baseline, ours in [*vectors, *commands]:
+            for title, baseline, ours in [("feature selection, one fold", *selection), *commands]:
                 if re.search(arguments.only, title):
                     theirs, (seconds, memory) = baseline() if baseline else None, ours()
                     other = (

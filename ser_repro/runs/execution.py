@@ -108,7 +108,7 @@ def execute(
         outcomes = _on_cluster(jobs, folder, options, client)
     else:
         for job in {(job.corpus, job.arm): job for job in jobs}.values():  # once, on all cores
-            job.method.fill_cache(job.train + job.validation + job.test)
+            job.method.fill_cache(job.train, job.validation + job.test)
         outcomes = (_in_workers if options.workers else _here)(jobs, folder, options)
     with closing(outcomes):
         for job, record in progress.track(outcomes, "Jobs", len(jobs)):

@@ -1,4 +1,4 @@
-"""One side of a row on clip vectors: `python benchmarks/vectors.py plain|ours selection|whisper DATA`."""
+"""One side of the row on feature selection: `python benchmarks/feature_selection.py plain|ours DATA`."""
 
 import os
 import sys
@@ -10,12 +10,9 @@ import numpy as np
 from ser_repro import load_corpus
 from ser_repro.evaluation.splits import make_folds
 from ser_repro.features.labelled import vectors_of
-from ser_repro.features.sounds import Waveform
-from ser_repro.features.whisper import LONGEST_SAMPLES
-from ser_repro.methods import LightGBM, Whisper
+from ser_repro.methods import LightGBM
 
 SUBSETS = [(importance, keep) for importance in ("split", "gain") for keep in (1500, 1200, 800)]
-PADDED_CLIPS = 20  # every padded clip costs the same, so a few stand for the corpus
 
 
 def selection(side: str, data: str) -> float:
@@ -39,15 +36,5 @@ def selection(side: str, data: str) -> float:
         return time.perf_counter() - started
 
 
-def whisper(side: str, data: str) -> float:
-    """Embedding the corpus, with the model loaded, at true length or padded to 30 s."""
-    waves, method = [clip.samples() for clip in load_corpus(data).clips], Whisper().resolved()
-    heard = waves if side == "ours" else [np.pad(w, (0, LONGEST_SAMPLES - len(w))) for w in waves[:PADDED_CLIPS]]
-    method.features([Waveform(wave) for wave in heard[:2]])
-    started = time.perf_counter()
-    method.features([Waveform(wave) for wave in heard])
-    return (time.perf_counter() - started) * len(waves) / len(heard)
-
-
 if __name__ == "__main__":
-    print({"selection": selection, "whisper": whisper}[sys.argv[2]](sys.argv[1], sys.argv[3]))
+    print(selection(*sys.argv[1:]))
