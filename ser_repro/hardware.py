@@ -77,8 +77,12 @@ def gpu_arithmetic() -> dict[str, bool]:
     }
 
 
-def auto_precision() -> Literal["float32", "bfloat16"]:
-    """bfloat16 where it was measured to be faster and to score the same: TensorFlow on a Linux CPU that has it."""
+def has_bfloat16_kernels() -> bool:
+    """Whether TensorFlow has oneDNN's bfloat16 kernels for this CPU. Only Linux says so."""
     native = CPU_FLAGS.exists() and "avx512_bf16" in CPU_FLAGS.read_text().split()
-    usable = backend() == "tensorflow" and os.environ.get("TF_ENABLE_ONEDNN_OPTS") != "0"
-    return "bfloat16" if native and usable and not gpus() else "float32"
+    return native and backend() == "tensorflow" and os.environ.get("TF_ENABLE_ONEDNN_OPTS") != "0"
+
+
+def auto_precision() -> Literal["float32", "bfloat16"]:
+    """bfloat16 where it was measured to be faster and to score the same."""
+    return "bfloat16" if has_bfloat16_kernels() and not gpus() else "float32"

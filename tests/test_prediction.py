@@ -32,7 +32,7 @@ def test_every_method_answers_the_same_in_a_fresh_process_and_exports_run_withou
     for name in [*METHODS, "mscrnn-a+whisper", "mha-crnn-fusion+whisper"]:
         kind, _, stream = name.partition("+")
         starts = {"weights": "tiny" if name == "whisper" else "none", "whisper": "tiny" if stream else "none"}
-        method = METHODS[kind]().for_use().with_text(SMALL | starts)
+        method = METHODS[kind]().for_use().with_text(SMALL | starts | {"detector": "energy"})  # the demo is no speech
         try:
             method = method.resolved()
         except InputError:  # Hugging Face is out of reach

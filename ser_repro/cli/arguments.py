@@ -13,7 +13,7 @@ class _Once(argparse.Action):
     """A second value would replace the first in silence, so it is refused."""
 
     def __call__(self, parser: Any, namespace: Any, value: Any, option: str | None = None) -> None:
-        if getattr(namespace, self.dest, value) != value:
+        if getattr(namespace, self.dest, self.default) not in (self.default, value):
             parser.error(f"{option} was given twice; pass it once")
         setattr(namespace, self.dest, value)
 

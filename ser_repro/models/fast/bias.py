@@ -5,6 +5,7 @@ Under mixed precision on a CPU, both back ends otherwise sum it in bfloat16, and
 
 from keras import ops
 
+from ser_repro.hardware import has_bfloat16_kernels
 from ser_repro.models.fast.choice import TENSORFLOW
 from ser_repro.models.tensors import Tensor
 
@@ -16,6 +17,7 @@ def with_bias_input(x: Tensor) -> Tensor:
 
 def add_conv_bias(convolved: Tensor, bias: Tensor) -> Tensor:
     """Add a bias to the direct result of a convolution."""
-    if TENSORFLOW:  # Its fused kernel sums in float32, and a cast would prevent fusing.
+    # TensorFlow fuses the two, which a cast would prevent. In bfloat16, only oneDNN's fused kernel sums in float32.
+    if TENSORFLOW and (convolved.dtype != "bfloat16" or has_bfloat16_kernels()):
         return ops.add(convolved, bias)
     return ops.cast(ops.cast(convolved, "float32") + ops.cast(bias, "float32"), convolved.dtype)
