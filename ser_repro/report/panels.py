@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 GREY = "#888888"
-FIXED_COLOURS = {"pcrn": 0, "mscrnn": 1, "mscrnn-sa": 2, "mscrnn-a": 3, "msfcn": 5, "svm": 6}  # in every report
+FIXED_COLOURS = {"pcrn": 0, "mscrnn": 1, "mscrnn-sa": 2, "mscrnn-a": 3, "msfcn": 4, "svm": 6}  # in every report
 OPTIMISTIC = "best of the sweep: optimistic"
 
 

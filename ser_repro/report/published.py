@@ -36,7 +36,7 @@ CORPUS_TITLES = {"emodb": "EmoDB"} | {
 
 def corpus_title(corpus: PlannedCorpus) -> str:
     title = " ".join(CORPUS_TITLES.get(word, word) for word in corpus.name.split(" "))
-    return title + (" (synthetic)" if corpus.identity == "synthetic" else "")
+    return title + {"synthetic": " (synthetic)", "differs": " (not as published)"}.get(corpus.identity, "")
 
 
 @dataclass(frozen=True)
