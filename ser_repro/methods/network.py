@@ -20,14 +20,14 @@ from ser_repro.inputs.spec_augment import masked
 from ser_repro.methods.base import Method, extra, hidden
 from ser_repro.methods.whisper import Whisper
 from ser_repro.methods.whisper_stream import with_encoder
-from ser_repro.runtime import load_keras, load_models
+from ser_repro.runtime import load_keras
 from ser_repro.storage import seed_from
 from ser_repro.training import batches
 from ser_repro.training.batches import Batches
 from ser_repro.training.classifier import Classifier
 from ser_repro.training.fine_tuning import SavedNetwork
 from ser_repro.training.keras_options import KerasOptions
-from ser_repro.training.networks import KERAS_FILE, ONNX_FILE, Exported, Reader, Trained
+from ser_repro.training.networks import KERAS_FILE, ONNX_FILE, Exported, Reader, Trained, read_network
 from ser_repro.training.task import Task
 
 if TYPE_CHECKING:
@@ -232,9 +232,7 @@ class Network(Method):
     def restore(self, folder: Path, arrays: Arrays) -> Classifier:
         if (folder / ONNX_FILE).exists():
             return Exported(folder / ONNX_FILE, self.reader(arrays), arrays)
-        load_models()  # registers the layers
-        model = load_keras().saving.load_model(folder / KERAS_FILE, compile=False, safe_mode=True)
-        return Trained(model, self.reader(arrays), arrays, self.explainers)
+        return Trained(read_network(folder / KERAS_FILE), self.reader(arrays), arrays, self.explainers)
 
     def _on_waveform(self, classifier: Classifier) -> "keras.Model | None":
         """The trained network behind its front ends. openSMILE, and code of a user's own, cannot go into a model."""

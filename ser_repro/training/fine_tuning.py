@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from ser_repro.errors import MethodError
 from ser_repro.features.labelled import Arrays
-from ser_repro.runtime import load_keras, load_models
+from ser_repro.runtime import load_keras
+from ser_repro.training.networks import read_network
 
 if TYPE_CHECKING:
     import keras
@@ -24,8 +25,7 @@ class SavedNetwork:
     def network_for(self, labels: tuple[str, ...]) -> "keras.Model":
         """The saved network for these labels. A label that it knows keeps its weights, and a new one starts anew."""
         keras = load_keras()
-        load_models()  # registers the layers
-        model = keras.saving.load_model(self.path, compile=False, safe_mode=True)
+        model = read_network(self.path)
         if labels == self.labels:
             return model
         old = model.layers[-1]

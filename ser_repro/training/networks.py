@@ -12,7 +12,7 @@ import numpy as np
 
 from ser_repro.features.labelled import Arrays, Features
 from ser_repro.onnx_runtime import onnx_runner
-from ser_repro.runtime import load_models, tracing_quietly
+from ser_repro.runtime import load_keras, load_models, tracing_quietly
 from ser_repro.training.batches import Examples, collate
 from ser_repro.training.classifier import Classifier
 
@@ -22,6 +22,11 @@ if TYPE_CHECKING:
 KERAS_FILE = "network.keras"
 ONNX_FILE = "network.onnx"
 STATISTICS_CLIPS = 128  # the most clips that share their batch statistics; a larger fold is dealt into equal parts
+
+
+def read_network(path: Path) -> "keras.Model":
+    load_models()  # registers the layers
+    return load_keras().saving.load_model(path, compile=False, safe_mode=True)
 
 
 @dataclass(frozen=True)
