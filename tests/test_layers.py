@@ -59,6 +59,16 @@ def test_lstm_equals_keras_when_its_gradient_is_formed_in_stretches(rows, monkey
     assert_same_function(fast, stock, {"x": normal(5, 9, 6), "length": LENGTHS})
 
 
+@pytest.mark.filterwarnings("ignore:.*does not support masking")
+@pytest.mark.parametrize("steps", [9, 12])
+def test_lstm_equals_keras_when_it_skips_blocks_of_padding(steps, monkeypatch):
+    """The longest clip, of 7, ends with the first step of a block. Of 12 steps, the last block is skipped."""
+    monkeypatch.setattr(packing, "BLOCK_STEPS", 3)
+    fast = on_frames(PackedLSTM(4, pooling="mean"))
+    stock = on_frames(lambda frames, length: stock_lstm(frames, length, "sum", "mean"))
+    assert_same_function(fast, stock, {"x": normal(5, steps, 6), "length": LENGTHS})
+
+
 @pytest.mark.skipif(keras.backend.backend() != "tensorflow", reason="the tape is TensorFlow's")
 def test_lstm_has_the_same_gradients_in_an_eager_loop():
     import tensorflow as tf

@@ -85,12 +85,12 @@ class Batches:
     def batch(self, indices: np.ndarray, epoch: int, least_frames: int = 0) -> Batch:
         return collate([self._example(index, epoch) for index in indices], least_frames), self.targets[indices]
 
-    def feed(self, epoch: int, first_step: int) -> Iterator[Batch]:
+    def feed(self, epoch: int, first_step: int, least_frames: int = 0) -> Iterator[Batch]:
         """The rest of an epoch. The next batch is made while the network works on this one."""
         with ThreadPoolExecutor(1) as pool:
             ahead = None
             for indices in self.order(epoch)[first_step:]:
-                ready, ahead = ahead, pool.submit(self.batch, indices, epoch)
+                ready, ahead = ahead, pool.submit(self.batch, indices, epoch, least_frames)
                 if ready:
                     yield ready.result()
             if ahead:

@@ -1,11 +1,11 @@
-"""Faster ways to compute the same networks on a CPU. Nothing here changes an architecture or its weights.
+"""Faster ways to compute the same networks on a CPU, and the LSTM on JAX. None changes an architecture or its weights.
 
-`choice` says where they are used. Everywhere else, and so on a GPU, the models run on Keras's own operations.
+`choice` says where they are used. Everywhere else, the models run on Keras's own operations.
 """
 
 from ser_repro.models.fast.adam import fused
 from ser_repro.models.fast.bias import add_conv_bias
-from ser_repro.models.fast.choice import exporting, kernels_pay, lstm_kernel_pays, on_gpu, portable
+from ser_repro.models.fast.choice import exporting, kernels_pay, lstm_kernel_pays, on_gpu, one_shape_pays, portable
 from ser_repro.models.fast.convolution import GroupedConv2D
 from ser_repro.models.fast.gradients import normalised_response, rectified_sums
 from ser_repro.models.fast.internals import releasing_graphs
@@ -25,6 +25,7 @@ __all__ = [
     "lstm_kernel_pays",
     "normalised_response",
     "on_gpu",
+    "one_shape_pays",
     "packed_lstm",
     "portable",
     "portable_lstm",

@@ -60,3 +60,8 @@ def kernels_pay(x: Tensor, training: bool) -> bool:
 def lstm_kernel_pays(x: Tensor, training: bool) -> bool:
     """The LSTM's kernel also trains faster than Keras's on JAX."""
     return bool(training) if JAX else kernels_pay(x, training)
+
+
+def one_shape_pays() -> bool:
+    """Whether to pad all batches alike. JAX on a GPU compiles for each shape, which takes longer than many epochs."""
+    return JAX and on_gpu()

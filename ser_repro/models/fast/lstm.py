@@ -9,8 +9,11 @@ import scipy.linalg
 from keras import layers, ops
 
 from ser_repro.models.fast.bias import with_bias_input
+from ser_repro.models.fast.choice import JAX
 from ser_repro.models.fast.packing import Packing, packing_of
 from ser_repro.models.tensors import Tensor
+
+ALIGNMENT = 8  # a GPU's matrix units want widths that are multiples of this
 
 
 class WideOrthogonal(keras.initializers.Orthogonal):
@@ -100,11 +103,14 @@ def _recur(packing: Packing, inputs: Tensor, kernel: Tensor, recurrent: Tensor) 
 def packed_lstm(frames: Tensor, length: Tensor, directions: list[layers.LSTM], pooling: str | None) -> list[Tensor]:
     """The output of each direction of `PackedLSTM`, from the weights of these stock layers."""
     packing = packing_of(length, ops.shape(frames)[1])
+    frames = with_bias_input(frames)
+    spare = -frames.shape[-1] % ALIGNMENT if JAX else 0
+    frames = ops.pad(frames, [(0, 0), (0, 0), (0, spare)])
     inputs, kernels, recurrents = [], [], []
     for lstm in directions:
         cell = lstm.cell
-        inputs.append(packing.pack(with_bias_input(frames), lstm.go_backwards))
-        kernels.append(ops.concatenate([cell.kernel, cell.bias[None]]))
+        inputs.append(packing.pack(frames, lstm.go_backwards))
+        kernels.append(ops.pad(ops.concatenate([cell.kernel, cell.bias[None]]), [(0, spare), (0, 0)]))
         recurrents.append(ops.reshape(cell.recurrent_kernel, (lstm.units, -1)))  # a custom gradient takes no variable
     rows = packing.each(partial(_recur, packing), inputs, kernels, recurrents)
     if pooling is None:

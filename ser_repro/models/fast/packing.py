@@ -1,7 +1,8 @@
 """Sequences of unequal length as one matrix of rows, step after step, and a loop over those steps.
 
 TensorFlow lets shapes change from step to step, so there a step holds only the clips that have not ended. JAX compiles
-fixed shapes, so there a step holds every clip, and the rows of ended ones are computed but never read.
+fixed shapes, so there a step holds every clip, and the rows of ended ones are computed but never read. Blocks of steps
+in which all clips have ended are skipped.
 """
 
 from abc import ABC, abstractmethod
@@ -24,6 +25,7 @@ StepBack: TypeAlias = Callable[[Tensor, list[Tensor], Tensor], tuple[list[Tensor
 Stretch: TypeAlias = Callable[..., tuple[Tensor, Tensor]]
 
 STRETCH_BYTES = 2**26
+BLOCK_STEPS = 32  # a GPU waits for the CPU wherever a loop may end, so that is not asked at every step
 
 
 class Packing(ABC):
@@ -103,6 +105,9 @@ def _frame(step: Tensor, lengths: Tensor, backwards: bool) -> Tensor:
 class _Padded(Packing):
     def _lay_out(self, falling_lengths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         (self._batch,) = falling_lengths.shape
+        self._longest = falling_lengths[0]
+        block_steps = self._steps if self._steps % BLOCK_STEPS else BLOCK_STEPS
+        self._blocks = ops.reshape(ops.arange(self._steps), (-1, block_steps))
         row = ops.arange(self._steps * self._batch)
         return ops.full((self._steps,), self._batch, "int32"), row // self._batch, row % self._batch
 
@@ -113,14 +118,28 @@ class _Padded(Packing):
         return [ops.zeros((self._batch, width), dtype) for width, dtype in state]
 
     def scan(self, body: Step, state: Specs, records: Specs) -> list[Record]:
-        return ops.scan(lambda carried, step: body(step, carried), self._zeros(state), ops.arange(self._steps))[1]
+        def block(carried: list[Tensor], steps: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+            return ops.cond(
+                steps[0] < self._longest,
+                lambda: ops.scan(lambda carried, step: body(step, carried), carried, steps),
+                lambda: (carried, [ops.zeros((len(steps), self._batch, width), dtype) for width, dtype in records]),
+            )
+
+        return ops.scan(block, self._zeros(state), self._blocks)[1]
 
     def rewind(self, body: StepBack, state: Specs, record: Record) -> Record:
-        xs = (ops.arange(self._steps), record)
-        return ops.scan(lambda carried, x: body(x[0], carried, x[1]), self._zeros(state), xs, reverse=True)[1]
+        def block(carried: list[Tensor], recorded: tuple[Tensor, Tensor]) -> tuple[list[Tensor], Tensor]:
+            steps, rows = recorded
+            return ops.cond(
+                steps[0] < self._longest,
+                lambda: ops.scan(lambda carried, x: body(x[0], carried, x[1]), carried, recorded, reverse=True),
+                lambda: (carried, ops.zeros_like(rows)),
+            )
+
+        return ops.scan(block, self._zeros(state), (self._blocks, record), reverse=True)[1]
 
     def recall(self, record: Record, step: Tensor) -> Tensor:
-        return record[step]
+        return self.at(self.join(record), step)
 
     def join(self, record: Record) -> Tensor:
         return ops.reshape(record, (-1, record.shape[-1]))
