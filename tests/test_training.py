@@ -200,7 +200,7 @@ def test_a_bad_setting_names_what_is_allowed(name, text, message):
         LightGBM().with_text({name: text})
 
 
-def test_jax_trains_resumes_and_saves_with_tensorflow_absent(demo, tmp_path):
+def test_jax_trains_resumes_keeps_the_best_epoch_and_saves_with_tensorflow_absent(demo, tmp_path):
     pytest.importorskip("jax")
     code = """
 import sys
@@ -214,6 +214,12 @@ folder, clips = Path(sys.argv[1]), ser_repro.load_corpus("demo").clips
 whole = Tiny().fit(clips).probabilities(clips)
 Tiny(epochs=2).fit(clips, checkpoint=Checkpoint(folder / "state", 0))
 Tiny().fit(clips, checkpoint=Checkpoint(folder / "state")).save(folder / "model")
+
+seen = []
+watch = lambda epoch, model: seen.append(model.probabilities(clips))
+chosen = Tiny(epoch_choice="validation", epochs=12).fit(clips, clips[::7], on_epoch=watch)
+assert chosen.classifier.details["epoch"] < 12
+assert (chosen.probabilities(clips) == seen[chosen.classifier.details["epoch"] - 1]).all()
 print((ser_repro.load(folder / "model").probabilities(clips) == whole).all(), whole.argmax(1).tolist())
 """
     same, predicted = python("-c", code, tmp_path, KERAS_BACKEND="jax").split(" ", 1)

@@ -1,13 +1,15 @@
 """The one training loop."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 
 import keras
 import numpy as np
 
 from ser_repro import progress
+from ser_repro.models import PackedLSTM, fast
+from ser_repro.models.tensors import Tensor
 from ser_repro.training.batches import Batches
 from ser_repro.training.checkpoint import Checkpoint
 
@@ -43,14 +45,25 @@ class Position:
         return Position(self.epoch + 1, best_epoch=self.best_epoch, curves=self.curves)
 
 
-def _assign(variables: Sequence[keras.Variable], values: Sequence[np.ndarray | keras.Variable]) -> None:
+def _assign(variables: Sequence[keras.Variable], values: Iterable[Tensor]) -> None:
     for variable, value in zip(variables, values, strict=True):
         variable.assign(value)
+
+
+def _copies(variables: Sequence[keras.Variable]) -> Iterator[Tensor]:
+    """JAX's next step reuses a variable's memory, so a second name for it would not keep its values."""
+    return (keras.ops.copy(variable.value) for variable in variables)
 
 
 def view_of(variable: keras.Variable) -> np.ndarray:
     """A variable's values, without a copy on the CPU. NumPy copies a variable, and shares a tensor's memory."""
     return np.asarray(keras.ops.stop_gradient(variable.value))
+
+
+def _least_frames(model: keras.Model, batches: Batches) -> int:
+    """How far every batch is padded. Only `PackedLSTM` is known to skip padding, and to be deaf to it."""
+    skips_padding = any(isinstance(layer, PackedLSTM) for layer in model.layers)
+    return max(batches.lengths) if skips_padding and fast.one_shape_pays() else 0
 
 
 def train(
@@ -65,20 +78,21 @@ def train(
     callbacks: Sequence[keras.callbacks.Callback],
 ) -> Position:
     """Train a compiled model. With `validate`, it ends with the weights of the epoch that had the best "val_UA"."""
-    best = [keras.Variable(v, dtype=v.dtype, trainable=False) for v in model.variables] if validate else []
+    best = [keras.Variable(v, dtype=v.dtype, trainable=False) for v in _copies(model.variables)] if validate else []
     state = [*model.variables, *model.optimizer.variables, *best]
     at = Position()
     if checkpoint and (saved := checkpoint.progress()):
         _assign(state, checkpoint.arrays())
         at = Position(**saved)
     steps = len(batches.order(0))
+    least_frames = _least_frames(model, batches)
     hooks = keras.callbacks.CallbackList(list(callbacks), model=model, epochs=epochs, steps=steps, verbose=0)
     model.stop_training = False
     hooks.on_train_begin()
     with progress.bar("Training", (epochs - at.epoch) * steps - at.step) as advance:
         while at.epoch < epochs and not model.stop_training:
             hooks.on_epoch_begin(at.epoch)
-            for inputs, targets in batches.feed(at.epoch, at.step):
+            for inputs, targets in batches.feed(at.epoch, at.step, least_frames):
                 hooks.on_train_batch_begin(at.step)
                 model.reset_metrics()  # before Keras 3.15, `train_on_batch` gives running means
                 weights = None if class_weights is None else class_weights[targets]
@@ -96,7 +110,7 @@ def train(
                 at.note("validation UA", logs["val_UA"])
                 if np.argmax(at.curves["validation UA"]) == at.epoch:
                     at.best_epoch = at.epoch + 1
-                    _assign(best, model.variables)
+                    _assign(best, _copies(model.variables))
             hooks.on_epoch_end(at.epoch, logs)
             at = at.next_epoch()
             after_epoch(at.epoch)
