@@ -74,6 +74,7 @@ SMALL = {"weights": "none", "epochs": 1, "level": "normalised", "epoch_choice": 
     "method",
     [
         MscrnnA(units=8, attention_size=2, **SMALL),
+        MscrnnA(units=8, attention_size=2, fixed_time_scale=True, **SMALL),
         MhaCrnn(heads=1, head_size=4, **SMALL),
         Acrnn(conv_layers=1, frequency_pool=4, **SMALL),
     ],

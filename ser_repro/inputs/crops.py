@@ -17,6 +17,7 @@ from ser_repro.storage import seed_from
 
 PADDED_VGGISH = replace(VGGISH, min_samples=3 * RATE)
 LONGEST_CROPPED = 4000  # frames: 40 s. A longer clip is cropped as one of this length is.
+CROP_FRAMES = 114  # two columns of a picture for each frame
 
 
 def padded(x: Array, size: int, axis: int, xp: ModuleType) -> Array:

@@ -11,7 +11,7 @@ from ser_repro.features.image import IMAGE_SIZE, Array, three_planes, to_image
 from ser_repro.features.labelled import Arrays, Labelled
 from ser_repro.features.mel import MSCRNN_MEL
 from ser_repro.inputs.base import Details, Input, band_moments, frame_count
-from ser_repro.inputs.crops import padded
+from ser_repro.inputs.crops import CROP_FRAMES, padded, segments
 
 Scaling = Literal["plane", "band", "clip", "min-max"]
 # ImageNet's channel means in Caffe's order, and its typical deviation, on the scale from 0 to 255.
@@ -76,8 +76,21 @@ class ImageSegments(Image):
     def values(self, features: Array, arrays: Arrays, xp: ModuleType = np) -> dict[str, Array]:
         planes = padded(self.scaled_planes(features, arrays, xp), self.frames, -3, xp)
         starts = xp.arange(0, xp.shape(planes)[-3] - self.frames + 1, self.hop)
-        segments = xp.take(planes, starts[:, None] + xp.arange(self.frames), axis=-3)
+        stretches = xp.take(planes, starts[:, None] + xp.arange(self.frames), axis=-3)
         return {
-            "segments": to_image(segments, (self.rows, self.columns), xp),
-            "length": frame_count(segments[..., 0, 0], xp),
+            "segments": to_image(stretches, (self.rows, self.columns), xp),
+            "length": frame_count(stretches[..., 0, 0], xp),
         }
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageCrops(Image):
+    """Beyond the paper: pictures of `frames` frames each that cover the clip, so that all have one time scale."""
+
+    segmented = True
+
+    frames: int = CROP_FRAMES
+
+    def values(self, features: Array, arrays: Arrays, xp: ModuleType = np) -> dict[str, Array]:
+        crops = segments(self.scaled_planes(features, arrays, xp), self.frames, -3, xp)
+        return {"image": to_image(crops, (self.rows, self.columns), xp)}

@@ -71,6 +71,16 @@ class Embedding(Input):
         return {self.into: standardised(features, arrays, self.prefix, xp)}
 
 
+@dataclass(frozen=True, kw_only=True)
+class AllFunctionals(Embedding):
+    """Beyond the papers: a set of openSMILE's functionals in the place of an encoder's vector, or joined to it."""
+
+    fits_in_a_model = False
+
+    source: str = "vector"
+    prefix: str = "functionals_"
+
+
 def embedding_width(arrays: Arrays) -> int:
-    """The width of the `Embedding` that was measured, or 0 without one."""
-    return len(arrays.get("embedding_mean", ()))
+    """The joint width of the `Embedding` and `AllFunctionals` that were measured, or 0 without either."""
+    return sum(len(arrays.get(f"{kind.prefix}mean", ())) for kind in (Embedding, AllFunctionals))

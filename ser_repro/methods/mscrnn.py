@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from ser_repro.features.labelled import Arrays
-from ser_repro.inputs import Frames, Image, Input, Scaling
+from ser_repro.features.smile import FeatureSet, Functionals
+from ser_repro.inputs import AllFunctionals, FrameCrops, Frames, Image, ImageCrops, Input, Scaling
 from ser_repro.inputs.vectors import embedding_width
 from ser_repro.methods.base import extra, hidden
 from ser_repro.methods.network import Network
@@ -53,7 +54,10 @@ class MscrnnA(Network):
     attention_size: int = 128
     dropout: Share = 0.5
     attention: Literal["streams", "scalar", "features", "qkv"] = "streams"
-    # Beyond the paper: Whisper's vector as a third stream
+    # Beyond the paper: crops of 1.14 s in the place of one stretched picture
+    fixed_time_scale: bool = extra(False)
+    # Beyond the paper: openSMILE's functionals, Whisper's vector or both as a third stream
+    functionals: Literal["none", FeatureSet] = extra()
     whisper: str = extra()
     encoder: Path | None = hidden(None)
 
@@ -62,8 +66,12 @@ class MscrnnA(Network):
         check_units(self.units, merge=self.merge, branch_pooling=self.branch_pooling)
 
     def inputs(self) -> list[Input]:
-        image = Image(scaling=self.scaling, pixel_sized=self.has_caffe_weights)
-        return [image, Frames(), *embedding_inputs(self.whisper_stream())]
+        inputs = [Image(scaling=self.scaling, pixel_sized=self.has_caffe_weights), Frames()]
+        if self.fixed_time_scale:
+            inputs = [ImageCrops(scaling=self.scaling, pixel_sized=self.has_caffe_weights), FrameCrops()]
+        if self.functionals != "none":
+            inputs.append(AllFunctionals(front_end=Functionals(self.functionals)))
+        return [*inputs, *embedding_inputs(self.whisper_stream())]
 
     def build(self, classes: int, arrays: Arrays) -> "keras.Model":
         return load_models().MSCRNNA(

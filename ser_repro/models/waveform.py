@@ -76,10 +76,9 @@ class Examples(keras.layers.Layer):
         segmented: dict[str, Array] = {}
         for part in self.parts:
             (segmented if part.segmented else whole).update(part.values(features[part.source], self.arrays, ops))
-        found = whole
-        for name, segments in segmented.items():
-            found = {other: ops.repeat(value, ops.shape(segments)[1], axis=0) for other, value in whole.items()}
-            found[name] = ops.reshape(segments, (-1, *ops.shape(segments)[2:]))
+        found = {name: ops.reshape(segments, (-1, *ops.shape(segments)[2:])) for name, segments in segmented.items()}
+        count = next((ops.shape(segments)[1] for segments in segmented.values()), None)
+        found |= {name: value if count is None else ops.repeat(value, count, axis=0) for name, value in whole.items()}
         # A reshape restores the sizes that a gather leaves unknown.
         return {name: self._sized(found[name], shape) for name, (shape, _) in self.specs.items()}
 
