@@ -81,19 +81,25 @@ def _worded(text: str, found: Verdict, evidence: str, compared: Sequence[Result]
     return Judged(corpus.name, text, found, evidence)
 
 
-def _each_pair(results: Sequence[Result]) -> list[Judged]:
-    """Whether the later arm beats the earlier one in UA, with Holm's correction over all pairs."""
-    pairs = [(later, earlier) for earlier, later in combinations(results, 2)]
-    differences = {index: difference(*pair, "UA") for index, pair in enumerate(pairs) if not obstacle(*pair)}
-    tested = {index: found.p for index, found in differences.items() if found.p is not None}
+def corrected_differences(pairs: Sequence[tuple[Result, Result]], metric: str) -> dict[int, Estimate]:
+    """By the number of each pair that can be compared. The p-values have Holm's correction over all that have one."""
+    found = {index: difference(*pair, metric) for index, pair in enumerate(pairs) if not obstacle(*pair)}
+    tested = {index: each.p for index, each in found.items() if each.p is not None}
     adjusted = dict(zip(tested, holm(list(tested.values())), strict=True))
+    return {index: replace(each, p=adjusted.get(index)) for index, each in found.items()}
+
+
+def _each_pair(results: Sequence[Result]) -> list[Judged]:
+    """Whether the later arm beats the earlier one in UA."""
+    pairs = [(later, earlier) for earlier, later in combinations(results, 2)]
+    differences = corrected_differences(pairs, "UA")
     judged = []
     for index, (first, second) in enumerate(pairs):
         text = f"{first.arm.name} beats {second.arm.name}"
         if index not in differences:
             judged.append(Judged(first.corpus.name, text, "not testable", str(obstacle(first, second))))
             continue
-        found = replace(differences[index], p=adjusted.get(index))
+        found = differences[index]
         judged.append(_worded(text, verdict([found]), _evidence("UA", found, second.arm.name), [first, second]))
     return judged
 

@@ -1,9 +1,10 @@
 """What a report says first: the best arm, the arms that are clearly below it, and each departure once."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
-from ser_repro.evaluation.statistics import ALPHA, holm
-from ser_repro.report.claims import difference, obstacle
+from ser_repro.evaluation.statistics import verdict
+from ser_repro.report.claims import corrected_differences
 from ser_repro.report.results import Result, all_pooled
 
 
@@ -19,11 +20,10 @@ def clearly_below_the_best(results: Sequence[Result], metric: str) -> list[Resul
     best = best_of(results, metric)
     if best is None:
         return []
-    pairs = [(a, b) for index, a in enumerate(results) for b in results[:index] if not obstacle(a, b)]
-    p_values = holm([1.0 if (p := difference(a, b, metric).p) is None else p for a, b in pairs])
-    apart = [pair for pair, p in zip(pairs, p_values, strict=True) if p < ALPHA]
-    rivals = [b if a is best else a for a, b in apart if a is best or b is best]
-    return [rival for rival in rivals if difference(best, rival, metric).mean > 0]
+    ranked = [best, *(result for result in results if result is not best)]
+    pairs = list(combinations(ranked, 2))
+    won = [index for index, found in corrected_differences(pairs, metric).items() if verdict([found]) == "holds"]
+    return [pairs[index][1] for index in won if pairs[index][0] is best]
 
 
 def finding(results: Sequence[Result], metric: str) -> str:
