@@ -96,6 +96,28 @@ def test_one_file_takes_a_waveform_and_answers_as_the_model(method, demo, tmp_pa
     np.testing.assert_allclose(keras.saving.load_model(tmp_path / "whole.keras")(waveform), expected, atol=1e-4)
 
 
+def test_at_a_fixed_time_scale_both_streams_hear_the_same_crops_and_all_of_the_clip():
+    method = MscrnnA(weights="none", fixed_time_scale=True)
+    arrays = {"mean": np.zeros((64, 3)), "deviation": np.ones((64, 3)), "gain": 1}
+    clock = np.arange(300, dtype=np.float32)[:, None].repeat(64, axis=1)
+    crops = method.examples({"log_mel": clock}, arrays)
+    assert [(crop["frames"][0, 0], crop["frames"][-1, 0]) for crop in crops] == [(0, 113), (93, 206), (186, 299)]
+    assert [(crop["image"][0, 0, 0], crop["image"][0, -1, 0]) for crop in crops] == [(0, 113), (93, 206), (186, 299)]
+    (short,) = method.examples({"log_mel": clock[:57]}, arrays)
+    assert short["image"][0, 112, 0] == pytest.approx(56, abs=0.5) and not short["image"][:, 115:].any()
+
+
+def test_functionals_are_a_third_stream_that_is_saved_with_the_model(demo, tmp_path):
+    model = MscrnnA(units=8, attention_size=2, functionals="IS09", **SMALL).fit(demo.clips[::32] + demo.clips[8:9])
+    assert model.classifier.model.get_layer("embedding_linear").kernel.shape == (384, 8)
+    assert model.classifier.model.get_layer("stack").output.shape == (None, 3, 8)
+    model.save(tmp_path / "model")
+    clips = demo.clips[:2]
+    np.testing.assert_allclose(ser_repro.load(tmp_path / "model").probabilities(clips), model.probabilities(clips))
+    with pytest.raises(ser_repro.InputError, match="without openSMILE"):
+        model.to_keras()
+
+
 def test_dcnn_dtpm_is_scored_by_its_svm_and_saves_whole(demo, tmp_path):
     clips = [clip for label in demo.labels[::3] for clip in [c for c in demo.clips if c.label == label][:2]]
     model = DcnnDtpm(weights="none", epochs=1, learning_rate=1e-6).fit(clips)
