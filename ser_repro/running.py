@@ -20,8 +20,8 @@ from ser_repro.runs.options import Options, listed
 from ser_repro.runs.plan import Plan
 from ser_repro.runs.planning import clips_digest, make_plan, planners_of
 from ser_repro.runs.record import Failure, Record
-from ser_repro.storage import cache_dir, digest_of
-from ser_repro.training.checkpoint import Checkpoint
+from ser_repro.storage import digest_of
+from ser_repro.training.checkpoint import Checkpoint, default_folder
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Training:
     def finish(self) -> Recognizer:
         """Train, or go on from a checkpoint, and save the model if `out` is given."""
         name = digest_of(self.method.identity(), clips_digest(self.train), clips_digest(self.validation))
-        path = _absolute(self.options.checkpoint_dir or cache_dir() / "unfinished") / f"{name}.safetensors"
+        path = _absolute(self.options.checkpoint_dir or default_folder()) / f"{name}.safetensors"
         checkpoint = Checkpoint(path, self.options.checkpoint_seconds)
         recognizer = self.method.fit(self.train, self.validation, checkpoint=checkpoint)
         recognizer = recognizer.with_estimate(self.train, self.validation)

@@ -12,7 +12,8 @@ from ser_repro.errors import InputError
 from ser_repro.runs import plan
 from ser_repro.runs.plan import Plan
 from ser_repro.runs.record import FORMAT, KIND, Failure, Record
-from ser_repro.storage import DamagedError, cache_dir, digest_of, read_document, visible, write_document, writing
+from ser_repro.storage import DamagedError, digest_of, read_document, visible, write_document, writing
+from ser_repro.training.checkpoint import default_folder
 
 REPORT_FILES = ("report.html", "scores.csv", "predictions.csv", "verdicts.csv")
 
@@ -59,7 +60,7 @@ class Folder:
 
     def scratch(self, key: str) -> Path:
         """Where an unfinished job keeps its checkpoint. A job is locked only within its folder, so each has its own."""
-        return (self.checkpoints or cache_dir() / "unfinished") / f"{key}-{digest_of(str(self.path.resolve()))[:8]}"
+        return (self.checkpoints or default_folder()) / f"{key}-{digest_of(str(self.path.resolve()))[:8]}"
 
     def model_path(self, name: str, key: str) -> Path:
         return self.path / "models" / f"{re.sub(r'[^A-Za-z0-9-]+', '_', name)}-{key[:8]}"

@@ -9,9 +9,14 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load_file
 
+from ser_repro.storage import cache_dir
 from ser_repro.tensor_files import description_of, write_tensors
 
 INTERVAL_SECONDS = 120.0
+
+
+def default_folder() -> Path:
+    return cache_dir() / "unfinished"
 
 
 @dataclass
