@@ -10,13 +10,16 @@ from ser_repro.audio import FULL_SCALE, RATE
 from ser_repro.features.sounds import Sound, derived_digest
 from ser_repro.storage import seed_from
 
-REVISION = 1  # raise it when a copy sounds otherwise
+REVISION = 2  # raise it when a copy sounds otherwise
 COPIES = 3
 SPEED_CHANGE = (0.04, 0.14)
 MARGIN_SECONDS = (0.01, 0.15)  # added on each side, as a detector's cuts vary; noise and echo fill them
 NOISE_DECIBELS = (8.0, 28.0)  # below the speech
-REVERBERATION_SECONDS = (0.15, 0.9)  # until the echo is 60 dB down
-ECHO_DECIBELS = (-6.0, 10.0)  # below the direct sound
+MURMUR_DECIBELS = (8.0, 20.0)  # below the speech
+MURMUR_OCTAVES = (-0.7, 0.8)  # from the speaker's voice to each of the others
+REVERBERATION_SECONDS = (0.25, 0.9)  # until the echo is 60 dB down
+SPARSE_SECONDS = (0.03, 0.1)  # until single reflections have merged
+ECHO_DECIBELS = (-14.0, 2.0)  # below the direct sound; a metre or more from the mouth, the echo is the louder
 
 
 def _spectrum(samples: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
@@ -34,43 +37,47 @@ def change_speed(samples: np.ndarray, factor: float) -> np.ndarray:
 
 def _coloured_noise(length: int, random: Generator) -> np.ndarray:
     """Anything from hiss to rumble: a random slope, with random bumps on it."""
+    slope = random.uniform(-6, 1.5)
     spectrum, hertz = _spectrum(random.standard_normal(length), length)
     octaves = np.log2(np.maximum(hertz, 62.5) / 62.5)
-    decibels = random.uniform(-6, 1.5) * octaves + np.interp(octaves, np.arange(8), random.normal(0, 3, 8))
+    decibels = slope * octaves + np.interp(octaves, np.arange(8), random.normal(0, 3, 8))
     return np.fft.irfft(spectrum * 10 ** (decibels / 20))[:length]
 
 
-def _swelling_noise(length: int, random: Generator) -> np.ndarray:
-    """Noise that comes and goes, as wind and traffic do."""
+def _swell(length: int, random: Generator) -> np.ndarray:
+    """A level that comes and goes, as that of wind and traffic does."""
     levels = random.lognormal(0, 0.7, 2 + 3 * length // RATE)
-    return np.asarray(
-        _coloured_noise(length, random) * np.interp(np.linspace(0, len(levels) - 1, length), range(len(levels)), levels)
-    )
+    return np.asarray(np.interp(np.linspace(0, len(levels) - 1, length), range(len(levels)), levels))
 
 
-def _murmur(samples: np.ndarray, random: Generator) -> np.ndarray:
-    """Distant voices, made of the clip itself played backwards, so that no other clip is heard in it."""
-    voices = [change_speed(samples[::-1], random.uniform(0.7, 1.4)) for _ in range(4)]
-    return np.sum([np.resize(np.roll(voice, random.integers(len(voice))), len(samples)) for voice in voices], axis=0)
-
-
-def add_noise(samples: np.ndarray, random: Generator) -> np.ndarray:
-    """Add steady noise, swelling noise or a murmur."""
-    kind = random.random()
-    if kind < 0.5:
-        noise = _coloured_noise(len(samples), random)
-    elif kind < 0.7:
-        noise = _swelling_noise(len(samples), random)
-    else:
-        noise = _murmur(samples, random)
-    gain = samples.std() / max(noise.std(), 1e-12) / 10 ** (random.uniform(*NOISE_DECIBELS) / 20)
+def _mixed(samples: np.ndarray, noise: np.ndarray, decibels: float) -> np.ndarray:
+    gain = samples.std() / max(noise.std(), 1e-12) / 10 ** (decibels / 20)
     return np.asarray(samples + gain * noise)
 
 
+def add_noise(samples: np.ndarray, random: Generator) -> np.ndarray:
+    """Add steady or swelling noise."""
+    noise = _coloured_noise(len(samples), random)
+    if random.random() < 0.3:
+        noise *= _swell(len(samples), random)
+    return _mixed(samples, noise, random.uniform(*NOISE_DECIBELS))
+
+
+def add_murmur(samples: np.ndarray, random: Generator) -> np.ndarray:
+    """Add other voices. Each is the clip at another speed, forwards or backwards, so that no other clip is heard."""
+    murmur = np.zeros(len(samples))
+    for _ in range(random.integers(3, 8)):
+        voice = change_speed(samples[:: random.choice([-1, 1])], 2 ** random.uniform(*MURMUR_OCTAVES))
+        murmur += np.resize(np.roll(voice, random.integers(len(voice))), len(samples))
+    return _mixed(samples, murmur, random.uniform(*MURMUR_DECIBELS))
+
+
 def add_echo(samples: np.ndarray, random: Generator) -> np.ndarray:
-    """Add a room's reverberation, modelled as noise that dies away."""
+    """Add a room's reverberation: single reflections that thicken into noise and die away."""
     length = int(random.uniform(*REVERBERATION_SECONDS) * RATE)
-    response = random.standard_normal(length) * np.geomspace(1, 1e-3, length)
+    density = 0.01 + (np.arange(length) / RATE / random.uniform(*SPARSE_SECONDS)) ** 2
+    reflections = random.standard_normal(length) * (random.random(length) < density)
+    response = reflections * np.geomspace(1, 1e-3, length)
     response *= 10 ** (-random.uniform(*ECHO_DECIBELS) / 20) / np.linalg.norm(response)
     response[0] = 1
     spectrum, _ = _spectrum(samples, len(samples) + length)
@@ -85,20 +92,19 @@ def telephone_band(samples: np.ndarray, random: Generator) -> np.ndarray:
     return np.fft.irfft(spectrum * np.sqrt(power))[: len(samples)]
 
 
-# For each copy: whether it is slower (-1), faster (1) or either (0), and each change with its probability.
+# For each copy: whether it may be slower (-1), as fast (0) or faster (1), and each change with its probability.
 RECIPES = (
-    (-1, [(add_noise, 1.0)]),
-    (1, [(add_echo, 1.0), (add_noise, 0.3)]),
-    (0, [(add_noise, 0.4), (telephone_band, 0.5)]),
+    ([0], [(add_murmur, 1.0)]),
+    ([1], [(add_echo, 1.0), (add_noise, 0.3)]),
+    ([-1, 1], [(add_noise, 0.4), (telephone_band, 0.5)]),
 )
 
 
 def perturb(samples: np.ndarray, copy: int) -> np.ndarray:
     """Copy 0, 1 or 2 of a clip, at its loudness. The samples seed it, so every fold finds its features in the cache."""
     random = np.random.default_rng(seed_from(hashlib.sha256(samples.tobytes()).hexdigest(), copy))
-    direction, changes = RECIPES[copy]
-    direction = direction or int(random.choice([-1, 1]))
-    changed = change_speed(samples, 1 + direction * random.uniform(*SPEED_CHANGE))
+    directions, changes = RECIPES[copy]
+    changed = change_speed(samples, 1 + random.choice(directions) * random.uniform(*SPEED_CHANGE))
     changed = np.pad(changed, (random.uniform(*MARGIN_SECONDS, size=2) * RATE).astype(int))
     for change, probability in changes:
         if random.random() < probability:

@@ -12,6 +12,7 @@ import numpy as np
 
 from ser_repro.corpora import Clip
 from ser_repro.errors import InputError
+from ser_repro.features import perturbations
 from ser_repro.features.cache import FrontEnd, Lazy, extract
 from ser_repro.features.labelled import Arrays, Features, Labelled
 from ser_repro.features.mixwav import draw_mixes
@@ -136,6 +137,8 @@ class Method(ABC):
             "settings": {name: value for name, value in self.settings().items() if name not in off},
             "front_ends": {name: front_end.key for name, front_end in self.front_ends().items()},
         }
+        if self.augment == "perturb":
+            identity["copies"] = perturbations.REVISION
         return identity if ours else identity | {"source": source_of(type(self))}
 
     def departures(self) -> list[str]:

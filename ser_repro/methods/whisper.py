@@ -18,6 +18,7 @@ from ser_repro.onnx_graph import Graph
 from ser_repro.training.classifier import Classifier
 from ser_repro.training.hyperplanes import LDA
 from ser_repro.training.linear import LinearClassifier, fit_linear
+from ser_repro.training.scatter import reweighted
 from ser_repro.training.task import Task
 from ser_repro.weights.whisper import SIZES, resolve_encoder
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from onnx import ModelProto
 
 TENSORS, GRAPH = "encoder.safetensors", "encoder.onnx"
+DISCRIMINANT_REVISION = 2  # raise it when means and deviations are learned otherwise; the layer means keep their keys
 # The plain recipe: the mean of every block of the unchanged encoder, on whole clips.
 LAYER_MEANS: dict[str, Any] = {
     "augment": "none",
@@ -63,6 +65,10 @@ class Whisper(Method):
         found = resolve_encoder(self.weights)
         return replace(self, weights=found.digest, encoder=found.path)
 
+    def identity(self) -> dict[str, Any]:
+        identity = super().identity()
+        return identity if self.pooling == "means" else identity | {"discriminant": DISCRIMINANT_REVISION}
+
     def departures(self) -> list[str]:
         path = self._vector().path
         if path.suffix == ".onnx":
@@ -97,10 +103,10 @@ class Whisper(Method):
     def learn(self, task: Task) -> Classifier:
         if self.pooling == "means":
             return LinearClassifier(*fit_linear(LDA, task.train, task.classes, task.seed))
-        # Both were chosen on RAVDESS: a deviation counts half as much as a mean, and the shrinkage is not tuned.
-        importance = np.repeat([4 / 3, 2 / 3], len(task.train.features[0]["vector"]) // 2)
-        solver = replace(LDA, strengths=(0.8,))
-        return LinearClassifier(*fit_linear(solver, task.train, task.classes, task.seed, importance))
+        # All was chosen on RAVDESS: a deviation counts a third as much as a mean, and the shrinkage is not tuned.
+        importance = np.repeat([3 / 2, 1 / 2], len(task.train.features[0]["vector"]) // 2)
+        solver = replace(LDA, strengths=(2.0,))
+        return LinearClassifier(*fit_linear(solver, task.train, task.classes, task.seed, importance, reweighted))
 
     def restore(self, folder: Path, arrays: Arrays) -> Classifier:
         return LinearClassifier(arrays)

@@ -1,6 +1,6 @@
 """A linear classifier on one vector per clip, tuned and calibrated on inner folds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,9 @@ from ser_repro.training.hyperplanes import Solver
 
 INNER_FOLDS = 3
 TUNING_ROWS = 4000  # a kernel matrix grows with the square of the corpus, so inner folds hold this many rows at most
+
+# From some rows of a training set, the set and those rows' numbers to the rows that are learned. It must be linear.
+Reweight = Callable[[np.ndarray, Labelled, np.ndarray], np.ndarray]
 
 
 def _class_scores(margins: np.ndarray, classes: int) -> np.ndarray:
@@ -74,20 +77,37 @@ def _tuning_rows(train: Labelled, random: np.random.Generator) -> tuple[np.ndarr
     return np.flatnonzero(folds >= 0), folds[folds >= 0]
 
 
+def _unchanged(rows: np.ndarray, train: Labelled, chosen: np.ndarray) -> np.ndarray:
+    return rows
+
+
+def _on_both_sides(reweight: Reweight, kernel: np.ndarray, train: Labelled, chosen: np.ndarray) -> np.ndarray:
+    """The kernel matrix of the reweighted rows."""
+    return reweight(reweight(kernel, train, chosen).T, train, chosen).T
+
+
 def _tune(
-    solver: Solver, kernel: np.ndarray, targets: np.ndarray, folds: np.ndarray, scored: np.ndarray, classes: int
+    solver: Solver,
+    kernel: np.ndarray,
+    train: Labelled,
+    rows: np.ndarray,
+    folds: np.ndarray,
+    classes: int,
+    reweight: Reweight,
 ) -> tuple[float, float, float | None]:
-    """The strength with the best UA on the inner folds' `scored` rows, the likeliest sharpness, and that UA.
+    """The strength with the best UA on the inner folds' recordings, the likeliest sharpness, and that UA.
 
     There is no UA unless every label was both learned and scored.
     """
+    targets, scored = train.targets[rows], rows < train.real
     usable = [fold for fold in np.unique(folds) if len(np.unique(targets[folds != fold])) == classes]
     if not usable:
         return solver.strengths[-1], 1.0, None
     scores: dict[float, list[np.ndarray]] = {strength: [] for strength in solver.strengths}
     for fold in usable:
         fitted = folds != fold
-        inside, across = kernel[np.ix_(fitted, fitted)], kernel[np.ix_(scored & ~fitted, fitted)]
+        inside = _on_both_sides(reweight, kernel[np.ix_(fitted, fitted)], train, rows[fitted])
+        across = reweight(kernel[np.ix_(scored & ~fitted, fitted)].T, train, rows[fitted]).T
         for strength, found in scores.items():
             coefficients, biases = solver.on_kernel(inside, targets[fitted], strength)
             found.append(_class_scores(across @ coefficients.T + biases, classes))
@@ -105,7 +125,12 @@ def _tune(
 
 
 def fit_linear(
-    solver: Solver, train: Labelled, classes: int, seed: int, importance: np.ndarray | float = 1.0
+    solver: Solver,
+    train: Labelled,
+    classes: int,
+    seed: int,
+    importance: np.ndarray | float = 1.0,
+    reweight: Reweight = _unchanged,
 ) -> tuple[Arrays, dict[str, Any]]:
     """The arrays of a `LinearClassifier`, and what was chosen. Columns are scaled to a variance of `importance`."""
     import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be limited)
@@ -123,8 +148,12 @@ def fit_linear(
         basis = vectors if small else vectors[rows]
         kernel = (basis @ basis.T).astype(np.float64) / width
         inner = kernel[np.ix_(rows, rows)] if small else kernel
-        strength, sharpness, inner_ua = _tune(solver, inner, train.targets[rows], folds, rows < train.real, classes)
+        strength, sharpness, inner_ua = _tune(solver, inner, train, rows, folds, classes, reweight)
+        del basis, inner
+        every_row = np.arange(len(vectors))
+        vectors = reweight(vectors, train, every_row)
         if small:
+            kernel = _on_both_sides(reweight, kernel, train, every_row)
             coefficients, biases = solver.on_kernel(kernel, train.targets, strength)
             weights = coefficients.astype(np.float32) @ vectors / width
         else:
