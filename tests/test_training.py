@@ -229,6 +229,33 @@ print((ser_repro.load(folder / "model").probabilities(clips) == whole).all(), wh
     assert np.mean(np.array(demo.labels)[on_this_backend] == [clip.label for clip in demo.clips]) > 0.9
 
 
+def test_where_one_shape_pays_all_batches_are_padded_alike_and_the_result_is_the_same(demo, monkeypatch):
+    from ser_repro.models import PackedLSTM
+    from ser_repro.training.loop import fast, keras
+
+    def build(classes):
+        inputs = [keras.Input((None, 8), name="frames"), keras.Input((), dtype="int32", name="length")]
+        return keras.Model(inputs, keras.layers.Dense(classes, "softmax")(PackedLSTM(2)(*inputs)))
+
+    def trained():
+        lengths.clear()
+        model = ser_repro.train(few, build, epochs=1, set={"detector": "none", "batch_size": 2})
+        return model.probabilities(few.clips), set(lengths)
+
+    def noting(model, inputs, *arguments, **options):
+        lengths.append(inputs["frames"].shape[1])
+        return step(model, inputs, *arguments, **options)
+
+    few, lengths, step = replace(demo, clips=demo.clips[::7]), [], keras.Model.train_on_batch
+    monkeypatch.setattr(keras.Model, "train_on_batch", noting)
+    monkeypatch.setattr("ser_repro.training.batches.FRAME_STEP", 1)
+    expected, several = trained()
+    monkeypatch.setattr(fast, "one_shape_pays", lambda: True)
+    found, one = trained()
+    assert len(several) > 1 and one == {max(several)}
+    np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
 def test_a_checkpoint_reads_variables_without_copying_them():
     from ser_repro.training.loop import keras, view_of
 
