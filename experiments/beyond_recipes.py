@@ -12,12 +12,11 @@ from ser_repro.runs import Arm, Better, Experiment, Figure
 MSCRNN = MscrnnA(epochs=4, learning_rate=1e-4, units=256)
 MHA = MhaCrnnFusion(epochs=2, epoch_choice="last", augment="none", keep=1582)
 OVER_TIME = replace(MSCRNN, branch_pooling="time")
-CROPS = replace(OVER_TIME, fixed_time_scale=True, epochs=2)
+FUNCTIONALS = replace(OVER_TIME, functionals="ComParE")
 CHANGES = [
     Arm("time-pooling", OVER_TIME),
-    Arm("time-crops", CROPS),
-    Arm("time-functionals", replace(OVER_TIME, functionals="ComParE")),
-    Arm("time-crops-functionals", replace(CROPS, functionals="ComParE")),
+    Arm("time-functionals", FUNCTIONALS),
+    Arm("time-crops-functionals", replace(FUNCTIONALS, fixed_time_scale=True, epochs=2)),
     Arm("mix-wav", replace(MSCRNN, augment="mix-wav", epochs=2)),
     Arm("mscrnn-a-whisper", replace(MSCRNN, whisper="small", level="normalised")),
 ]
