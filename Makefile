@@ -1,7 +1,8 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 COLAB := $(VENV)/colab
+COLAB_PYTHON := 3.13
 # The variables reach setuptools in pip's build environment too; old versions of pip read the first, new ones the second.
 PINNED := PIP_CONSTRAINT=constraints.txt PIP_BUILD_CONSTRAINT=constraints.txt
 DEPENDENCIES := constraints.txt requirements.txt pyproject.toml
@@ -27,7 +28,7 @@ wheel-check: $(VENV)/installed-dev
 	$(abspath $(BIN))/python -c "from ser_repro.runs.experiment import scripts; assert all('_experiments' in p.parts for p in scripts().values())"; \
 	site/bin/ser-repro run mscrnn_3_4_msfcn --data demo --arms msfcn --weights none --epochs 1 --folds 1
 
-# Trains, reports and predicts with Colab's TensorFlow, Keras and NumPy.
+# Trains, reports and predicts with Colab's Python, TensorFlow, Keras and NumPy.
 colab-check: $(COLAB)/installed
 	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
 	SER_REPRO_CACHE="$$scratch" $(BIN)/python .ci/colab_check.py $(COLAB)/bin/python
@@ -49,8 +50,9 @@ $(VENV)/installed-dev: $(DEPENDENCIES) | $(BIN)/python
 	touch $@ $(VENV)/installed
 
 # Starting from a copy of constraints.txt, uv keeps each tested version that fits Colab's three.
+# Without PYENV_VERSION, pyenv offers only the Python of .python-version.
 $(COLAB)/installed: .ci/colab.txt $(VENV)/installed-dev
-	$(BIN)/python -m venv --clear --without-pip $(COLAB)
+	PYENV_VERSION=$(COLAB_PYTHON) python$(COLAB_PYTHON) -m venv --clear --without-pip $(COLAB)
 	cp constraints.txt $(COLAB)/versions.txt
 	$(BIN)/uv pip compile --quiet --python $(COLAB) pyproject.toml --constraint .ci/colab.txt -o $(COLAB)/versions.txt
 	$(BIN)/uv pip install --quiet --python $(COLAB) --constraint $(COLAB)/versions.txt --editable .

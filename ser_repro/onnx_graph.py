@@ -1,7 +1,7 @@
 """Writing small ONNX graphs by hand."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from onnx import ModelProto, NodeProto, TensorProto
 
 OPSET, IR_VERSION = 20, 9
-Operand: TypeAlias = str | np.ndarray | np.generic | float | Sequence[int]
+type Operand = str | np.ndarray | np.generic | float | Sequence[int]
 
 
 class Graph:

@@ -7,10 +7,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
+from typing import Any
 
 
 def cores() -> int:
@@ -45,7 +42,7 @@ def worker_options(environment: dict[str, str]) -> dict[str, Any]:
     return {"initializer": follow_parent, "initargs": (os.getpid(),), "env": environment}
 
 
-def in_threads(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+def in_threads[T, R](function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """`map` on all cores, for work that releases the GIL."""
     if len(items) < 2:
         yield from map(function, items)
@@ -54,7 +51,7 @@ def in_threads(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         yield from pool.map(function, items)
 
 
-def in_processes(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+def in_processes[T, R](function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """`map` on all cores, in single-threaded processes that stay for the next call."""
     import multiprocessing
 

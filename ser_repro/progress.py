@@ -5,9 +5,8 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import timedelta
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
-T = TypeVar("T")
 LINE_SECONDS = 30
 _displays: list[Any] = []
 
@@ -75,7 +74,7 @@ def bar(description: str, total: float | None) -> Iterator[Advance]:
         display.remove_task(task)
 
 
-def track(items: Iterable[T], description: str, total: int) -> Iterator[T]:
+def track[T](items: Iterable[T], description: str, total: int) -> Iterator[T]:
     """Pass `items` through, advancing a bar for each."""
     with bar(description, total) as advance:
         for item in items:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
 from pathlib import Path
-from typing import ClassVar, Generic, Literal, TypeVar
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from ser_repro.features.sounds import Sound
 from ser_repro.fingerprint import is_ours, source_of
 from ser_repro.storage import cache_dir, digest_of, write_bytes
 
-T = TypeVar("T")
 WORTH_PROCESSES_SECONDS = 50  # less audio is done sooner than worker processes start
 
 
@@ -38,7 +37,7 @@ class FrontEnd(ABC):
         return f"{type(self).__name__}-{digest_of(self.revision, settings, *source)}"
 
 
-class Lazy(Generic[T]):
+class Lazy[T]:
     """A list whose items are made when they are read, so that a corpus need not fit in memory."""
 
     def __init__(self, length: int, item: Callable[[int], T]) -> None:

@@ -4,11 +4,11 @@ These functions take one clip as a NumPy array. With `xp=keras.ops`, they take a
 """
 
 from types import ModuleType
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Array: TypeAlias = Any  # a NumPy array, or a tensor of Keras's back end
+type Array = Any  # a NumPy array, or a tensor of Keras's back end
 IMAGE_SIZE = 227
 
 

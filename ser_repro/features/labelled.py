@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
 from ser_repro.features.cache import Lazy
 
-Arrays: TypeAlias = dict[str, np.ndarray]
-Features: TypeAlias = Lazy[Arrays]  # for each clip, one array for each front end
+type Arrays = dict[str, np.ndarray]
+type Features = Lazy[Arrays]  # for each clip, one array for each front end
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from ser_repro.features.image import Array, three_planes
 from ser_repro.features.labelled import Arrays, Labelled
 from ser_repro.features.scaling import moments
 
-Details: TypeAlias = dict[str, Any]  # what was chosen, for the run record
+type Details = dict[str, Any]  # what was chosen, for the run record
 
 
 @dataclass(frozen=True, kw_only=True)

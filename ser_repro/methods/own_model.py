@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -20,8 +20,8 @@ from ser_repro.runtime import load_keras, load_models
 if TYPE_CHECKING:
     import keras
 
-Build: TypeAlias = Callable[[int], Any]  # from the number of classes to a keras.Model
-Shape: TypeAlias = list[int | None]
+type Build = Callable[[int], Any]  # from the number of classes to a keras.Model
+type Shape = list[int | None]
 FEATURE_SETS: dict[int, FeatureSet] = {384: "IS09", 988: "emobase", 1582: "IS10", 6373: "ComParE"}
 INPUTS = (
     "image (rows, columns, 3), frames (None, bands) with length (), log_mel (frames, bands), "

@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import Self
 
 import keras
 import numpy as np
@@ -12,7 +12,7 @@ from ser_repro.errors import InputError
 from ser_repro.weights import resolve
 from ser_repro.weights.saved import SUFFIXES, read_saved
 
-Weights: TypeAlias = str | Path | None
+type Weights = str | Path | None
 
 _DEFAULT_NAMES = {"alexnet": "imagenet", "vggish": "audioset"}
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Number
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,7 @@ from ser_repro import audio
 from ser_repro.audio.samples import MAX_CHANNELS
 from ser_repro.errors import InputError
 
-Source: TypeAlias = str | os.PathLike[str] | ArrayLike | tuple[int, ArrayLike] | Mapping[str, Any]
+type Source = str | os.PathLike[str] | ArrayLike | tuple[int, ArrayLike] | Mapping[str, Any]
 
 
 @dataclass(frozen=True)

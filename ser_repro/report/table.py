@@ -6,7 +6,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+from typing import Self
 
 _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -36,7 +36,7 @@ class Below(float):
     """A score that is significantly below the best, which gets a dagger."""
 
 
-Cell: TypeAlias = str | int | float | None
+type Cell = str | int | float | None
 
 
 def latex_text(text: str) -> str:

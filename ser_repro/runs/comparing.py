@@ -6,14 +6,13 @@ from dataclasses import replace
 from itertools import chain, product
 from math import prod
 from pathlib import Path
-from typing import TypeAlias
 
 from ser_repro.errors import InputError
 from ser_repro.methods import Method, OwnModel, method_class
 from ser_repro.methods.own_model import Build
 from ser_repro.runs.experiment import Arm, Experiment, Figure
 
-MethodLike: TypeAlias = str | Method | Build
+type MethodLike = str | Method | Build
 MOST_ARMS = 200
 
 

@@ -14,7 +14,7 @@ from ser_repro.runs.job import Job, run_job
 from ser_repro.runs.options import Options
 from ser_repro.runs.record import Failure, Record
 
-Outcomes = Generator[tuple[Job, Record | Failure], None, None]
+type Outcomes = Generator[tuple[Job, Record | Failure]]
 DIED = "its worker process died, most often for lack of memory"
 CONNECT_SECONDS = 10
 

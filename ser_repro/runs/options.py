@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self
 
 from ser_repro.corpora import Corpus, load_corpus
 from ser_repro.errors import InputError
@@ -14,8 +14,8 @@ from ser_repro.methods import Method, Network
 from ser_repro.training.checkpoint import INTERVAL_SECONDS
 from ser_repro.training.keras_options import KerasOptions
 
-Data: TypeAlias = str | Path | Corpus
-Paths: TypeAlias = str | Path | Sequence[str | Path]
+type Data = str | Path | Corpus
+type Paths = str | Path | Sequence[str | Path]
 CORPUS_OPTIONS = ("skip_unreadable", "speaker_regex", "subset", "columns", "label_level")
 METHOD_OPTIONS = ("epochs", "weights", "precision", "set", "loss", "optimizer", "class_weight", "callbacks")
 

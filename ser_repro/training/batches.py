@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeAlias
 
 import numpy as np
 
 from ser_repro.features.labelled import Arrays, Labelled
 
-Examples: TypeAlias = Callable[[Arrays], list[Arrays]]  # from one clip's features to its examples
-Augment: TypeAlias = Callable[[Arrays, np.random.Generator], Arrays]
-Batch: TypeAlias = tuple[Arrays, np.ndarray]  # inputs and class numbers
+type Examples = Callable[[Arrays], list[Arrays]]  # from one clip's features to its examples
+type Augment = Callable[[Arrays, np.random.Generator], Arrays]
+type Batch = tuple[Arrays, np.ndarray]  # inputs and class numbers
 
 FRAME_STEP = 64  # padded lengths are multiples of this, so that a compiler meets few shapes
 HELD_BYTES = 2**29  # examples stay in memory up to this size; the rest are made again from the feature cache

@@ -1,10 +1,8 @@
 """The neutral format: `<layer>.kernel` and `<layer>.bias` in float32, with Keras's axis order."""
 
-from typing import TypeAlias
-
 import numpy as np
 
-Tensors: TypeAlias = dict[str, np.ndarray]
+type Tensors = dict[str, np.ndarray]
 
 FAMILIES = {"caffe": "alexnet", "torchvision": "alexnet", "vggish": "vggish"}
 CONV_KERNELS = {

@@ -4,16 +4,15 @@
 """
 
 from collections.abc import Callable, Iterator
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
-T = TypeVar("T")
 POSITIONS = 1500  # 30 s
 NORM_EPSILON = 1e-5
 
 
-class Layers(Protocol[T]):
+class Layers[T](Protocol):
     """Each takes and gives `(batch, steps, width)`. A kernel's last axis is its output. A convolution ends in GELU."""
 
     def convolution(self, x: T, kernel: np.ndarray, bias: np.ndarray, stride: int, name: str) -> T: ...
@@ -24,7 +23,7 @@ class Layers(Protocol[T]):
     def add(self, x: T, y: T) -> T: ...
 
 
-def block_outputs(
+def block_outputs[T](
     log_mel: T,
     layers: Layers[T],
     tensor: Callable[[str], np.ndarray],

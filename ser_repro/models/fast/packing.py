@@ -7,7 +7,7 @@ in which all clips have ended are skipped.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from keras import ops
 
@@ -15,14 +15,14 @@ from ser_repro.models.fast.choice import TENSORFLOW
 from ser_repro.models.tensors import Tensor
 
 # The width and the type of each of some tensors that have a row per clip.
-Specs: TypeAlias = Sequence[tuple[int, str]]
-Record: TypeAlias = Any  # one tensor for each step, in the back end's container
+type Specs = Sequence[tuple[int, str]]
+type Record = Any  # one tensor for each step, in the back end's container
 # From a step's number and the state before it, to the state after it and the tensors to record.
-Step: TypeAlias = Callable[[Tensor, list[Tensor]], tuple[list[Tensor], list[Tensor]]]
+type Step = Callable[[Tensor, list[Tensor]], tuple[list[Tensor], list[Tensor]]]
 # From a step's number, the state and what was recorded there, to the next state and what to record instead.
-StepBack: TypeAlias = Callable[[Tensor, list[Tensor], Tensor], tuple[list[Tensor], Tensor]]
+type StepBack = Callable[[Tensor, list[Tensor], Tensor], tuple[list[Tensor], Tensor]]
 # From a span of the packed rows and what was recorded there, to new rows and to a term of a sum.
-Stretch: TypeAlias = Callable[..., tuple[Tensor, Tensor]]
+type Stretch = Callable[..., tuple[Tensor, Tensor]]
 
 STRETCH_BYTES = 2**26
 BLOCK_STEPS = 32  # a GPU waits for the CPU wherever a loop may end, so that is not asked at every step
