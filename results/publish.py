@@ -6,6 +6,7 @@ folder here.
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -27,6 +28,7 @@ HERE = Path(__file__).parent
 README = HERE.parent / "README.md"
 DOCS = HERE.parent / "docs"
 MARK = re.compile(r"(<!-- (\w+) ([^>]*?) -->\n).*?(<!-- end -->)", re.DOTALL)
+ACRNN_SPEAKERS = {"13", "14", "15", "16"}  # the only ones whose clips fit the confusion matrix of Chen et al.
 FIGURES = {  # the file in docs/figures, and the run and the figure that it shows
     "mscrnn-fig7": ("table3-emodb", "fig7"),
     "mixwav-fig4": ("augmentation-emodb", "fig4"),
@@ -77,6 +79,15 @@ def ladders(results: list[Result]) -> str:
     return markdown(["Arm", *(str(step).capitalize() for step in STEPS), "Published"], rows)
 
 
+def on_acrnn_speakers(result: Result) -> Result:
+    jobs = [job for job in result.jobs if job.clips[0].speaker in ACRNN_SPEAKERS]
+    return replace(result, jobs=jobs, arm=replace(result.arm, title=f"{result.title}, speakers 13 to 16"))
+
+
+def acrnn_ladders(results: list[Result]) -> str:
+    return ladders([*results, *map(on_acrnn_speakers, results)])
+
+
 def verdicts(results: list[Result]) -> str:
     """On the claims whose arms were all run."""
     rows: list[list[Cell]] = []
@@ -99,6 +110,7 @@ def headline(results: list[Result]) -> str:
 TABLES: dict[str, Callable[[list[Result]], str]] = {
     "scores": scores,
     "ladders": ladders,
+    "acrnn_ladders": acrnn_ladders,
     "verdicts": verdicts,
     "headline": headline,
 }
@@ -124,6 +136,12 @@ def ladder_picture() -> bytes:
         return rendered(page, "png")
 
 
+def acrnn_picture() -> bytes:
+    results = results_in("acrnn-emodb")
+    figure = Figure("validation", "curves", "", measure="validation UA")
+    return draw(results[0].plan, figure, results, ["png"])[0]
+
+
 def picture(run: str, name: str) -> bytes:
     plan = results_in(run)[0].plan
     (figure,) = [figure for figure in plan.figures if figure.name == name]
@@ -134,5 +152,6 @@ if __name__ == "__main__":
     for path, text in pages().items():
         path.write_text(text, encoding="utf-8")
     (DOCS / "figures" / "mscrnn-ladder.png").write_bytes(ladder_picture())
+    (DOCS / "figures" / "acrnn-validation.png").write_bytes(acrnn_picture())
     for file, source in FIGURES.items():
         (DOCS / "figures" / f"{file}.png").write_bytes(picture(*source))
