@@ -1,4 +1,4 @@
-"""Keras and the builders, imported quietly and only where a network is built or run."""
+"""Keras, the builders and LightGBM, which are set up before their import and imported only where they are used."""
 
 import importlib.util
 import logging
@@ -48,6 +48,15 @@ def load_models() -> Any:
     """The package `ser_repro.models`. Importing it registers its layers, so that saved models load."""
     load_keras()
     return importlib.import_module("ser_repro.models")
+
+
+def load_lightgbm() -> Any:
+    """The `lightgbm` module, with threads that sleep while they wait.
+
+    By default they spin, and a fit then takes many times as long whenever another program uses one of the cores.
+    """
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    return importlib.import_module("lightgbm")
 
 
 @contextmanager

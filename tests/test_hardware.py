@@ -45,6 +45,19 @@ print(os.environ["TF_FORCE_GPU_ALLOW_GROWTH"], os.environ["XLA_PYTHON_CLIENT_PRE
     assert python("-c", code) == "true false\n"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads what GNU OpenMP reports")
+def test_the_threads_of_lightgbm_do_not_spin_while_they_wait(monkeypatch):
+    monkeypatch.delenv("OMP_WAIT_POLICY", raising=False)
+    code = """
+import ctypes, os, numpy as np
+from ser_repro.features.selection import boost
+boost(np.eye(4), np.arange(4), rounds=1)
+os.dup2(1, 2)
+ctypes.CDLL("libgomp.so.1").omp_display_env(1)
+"""
+    assert "GOMP_SPINCOUNT = '0'" in python("-c", code)
+
+
 def test_records_of_a_gpu_name_tf32_and_determinism(demo, tmp_path, monkeypatch):
     import ser_repro
     from tests.helpers import Tiny

@@ -1,9 +1,8 @@
 """Feature selection by LightGBM importance (Tu et al. 2023, section 3.3)."""
 
 import hashlib
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-import lightgbm
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
@@ -12,12 +11,16 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ser_repro import parallel, progress
 from ser_repro.features.cache import cached
+from ser_repro.runtime import load_lightgbm
 from ser_repro.storage import cache_dir, digest_of
+
+if TYPE_CHECKING:
+    from lightgbm import Booster
 
 IMPORTANCES = ("split", "gain")
 
 
-def boost(features: np.ndarray, targets: np.ndarray, *, rounds: int = 100) -> lightgbm.Booster:
+def boost(features: np.ndarray, targets: np.ndarray, *, rounds: int = 100) -> "Booster":
     """LightGBM at its defaults, repeatably. `targets` are class numbers from 0."""
     settings = {
         "objective": "multiclass",
@@ -28,6 +31,7 @@ def boost(features: np.ndarray, targets: np.ndarray, *, rounds: int = 100) -> li
         "seed": 0,
         "verbosity": -1,
     }
+    lightgbm = load_lightgbm()
     return lightgbm.train(settings, lightgbm.Dataset(features, targets), rounds)
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from ser_repro.features.labelled import Arrays, Features, vectors_of
+from ser_repro.runtime import load_lightgbm
 from ser_repro.training.classifier import Classifier
 
 if TYPE_CHECKING:
@@ -27,6 +28,4 @@ class Trees(Classifier):
 
     @classmethod
     def read(cls, folder: Path, arrays: Arrays) -> Self:
-        import lightgbm
-
-        return cls(lightgbm.Booster(model_str=(folder / FILE).read_bytes().decode()), arrays)
+        return cls(load_lightgbm().Booster(model_str=(folder / FILE).read_bytes().decode()), arrays)
