@@ -12,8 +12,8 @@ import ser_repro
 from ser_repro import InputError
 from ser_repro.evaluation.metrics import METRICS, confusion, score
 from ser_repro.evaluation.statistics import pseudo_values
-from ser_repro.methods import LightGBM, Method, Svm
-from ser_repro.report import scores
+from ser_repro.methods import METHODS, LightGBM, Method, Svm
+from ser_repro.report import departures, scores
 from ser_repro.runs import Arm, Better, Experiment, Figure
 from ser_repro.training.classifier import Classifier
 from tests.helpers import Tiny, rows_of, table_corpus
@@ -200,3 +200,22 @@ def test_a_mistake_is_named_before_any_training(mistake, message, tmp_path, monk
     with pytest.raises(InputError, match=message):
         mistake()
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("method", "setting", "said"),
+    [
+        ("mscrnn-a", "epochs", "epochs 1 (paper: 2)"),
+        ("acrnn", "epochs", "epochs 1 (our reading: 2)"),
+        ("mha-crnn", "batch_size", "batch_size 1 (paper: 2)"),
+        ("mscrnn-a", "batch_size", "batch_size 1 (our reading: 2)"),
+        ("mscrnn-a", "pooling", "pooling 1 (our reading: 2)"),
+    ],
+)
+def test_a_paper_is_quoted_only_for_what_it_states(method, setting, said):
+    assert departures.of_settings(method, {setting: 1}, {setting: 2}) == [departures.Departure(said)]
+
+
+def test_open_settings_are_settings_of_their_methods():
+    assert {name for method in METHODS.values() for name in method().settings()} >= departures.OPEN
+    assert all(name in METHODS[method]().settings() for name, some in departures.OPEN_IN.items() for method in some)

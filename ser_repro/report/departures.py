@@ -12,6 +12,27 @@ FILES = ("weights", "whisper")  # settings that name files, whose departures the
 FOR_USE = ("level", "detector", "crop")  # what `evaluate` changes
 MEANT: dict[tuple[str, object], str] = {("precision", "auto"): "float32", ("detector", "default"): "none"}  # in a paper
 
+# Settings whose default is our reading, as we know no value from the paper: in every method, and in some only.
+OPEN = {
+    "scaling",
+    "pooling",
+    "merge",
+    "attention",
+    "attention_size",
+    "attention_input",
+    "lstm_layers",
+    "join",
+    "rounds",
+}
+OPEN_IN = {
+    "batch_size": {"alexnet", "msfcn", "pcrn", "mscrnn", "mscrnn-sa", "mscrnn-a", "dcnn-dtpm"},
+    "epoch_choice": {"alexnet", "msfcn", "pcrn", "mscrnn", "mscrnn-sa", "mscrnn-a", "dcnn-dtpm"},
+    "epochs": {"acrnn", "dcnn-dtpm"},
+    "learning_rate": {"dcnn-dtpm"},
+    "momentum": {"dcnn-dtpm"},
+    "p": {"dcnn-dtpm"},
+}
+
 
 class Departure(NamedTuple):
     text: str
@@ -49,7 +70,9 @@ def of_protocol(
     return found
 
 
-def of_settings(settings: Mapping[str, object], paper_settings: Mapping[str, object]) -> list[Departure]:
+def of_settings(
+    method: str | None, settings: Mapping[str, object], paper_settings: Mapping[str, object]
+) -> list[Departure]:
     """A method without a paper has no `paper_settings`."""
     found = []
     for name, value in settings.items():
@@ -58,7 +81,9 @@ def of_settings(settings: Mapping[str, object], paper_settings: Mapping[str, obj
         elif name in paper_settings and name not in FILES:
             ours, paper = (MEANT.get((name, each), each) for each in (value, paper_settings[name]))
             if ours != paper:
-                found.append(Departure(f"{name} {ours} (paper: {paper})", name != "precision", routine=name in FOR_USE))
+                source = "our reading" if name in OPEN or method in OPEN_IN.get(name, ()) else "paper"
+                text = f"{name} {ours} ({source}: {paper})"
+                found.append(Departure(text, scales_down=name != "precision", routine=name in FOR_USE))
     return found
 
 

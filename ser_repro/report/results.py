@@ -138,7 +138,7 @@ class Result:
             return found
         if self.plan.paper and not self.method:
             found.append(Departure("the user's own method"))
-        found += departures.of_settings(self.settings, self.arm.paper_settings if self.method else {})
+        found += departures.of_settings(self.method, self.settings, self.arm.paper_settings if self.method else {})
         return found + departures.of_record(self.jobs[0].record, [method.caveat for method in METHODS.values()])
 
     @property
