@@ -9,7 +9,7 @@ from scipy import stats
 from sklearn import metrics
 
 from ser_repro import InputError
-from ser_repro.evaluation.metrics import confusion, unweighted_accuracy, weighted_accuracy
+from ser_repro.evaluation.metrics import confusion, score, unweighted_accuracy
 from ser_repro.evaluation.splits import across, make_folds, with_validation
 from ser_repro.evaluation.statistics import convergence_epoch, estimate, holm, verdict
 from tests.helpers import table_corpus
@@ -82,7 +82,7 @@ def test_two_corpora_meet_on_their_common_labels():
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1))
 def test_metrics_equal_scikit_learns(pairs):
     truth, predicted = np.array(pairs).T
-    assert weighted_accuracy(truth, predicted) == pytest.approx(100 * metrics.accuracy_score(truth, predicted))
+    assert score("WA", truth, predicted) == pytest.approx(100 * metrics.accuracy_score(truth, predicted))
     assert unweighted_accuracy(truth, predicted) == pytest.approx(
         100 * metrics.balanced_accuracy_score(truth, predicted)
     )
@@ -105,6 +105,11 @@ def test_verdicts():
     assert verdict([estimate(clear), estimate(np.negative(clear))]) == "reversed"
     assert verdict([estimate([9])]) == "not testable"
     assert verdict([estimate([2, 2])]) == "cannot be told apart"
+
+
+def test_equal_folds_claim_no_certainty():
+    equal = estimate([100, 100, 100])
+    assert (equal.mean, equal.low, equal.high, equal.p) == (100, None, None, 0.25)
 
 
 def test_one_lucky_epoch_is_not_convergence():

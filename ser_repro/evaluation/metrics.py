@@ -34,11 +34,6 @@ def score(metric: str, truth: np.ndarray, predicted: np.ndarray) -> float:
     return METRICS[metric](confusion(numbers[: len(truth)], numbers[len(truth) :], len(labels)))
 
 
-def weighted_accuracy(truth: np.ndarray, predicted: np.ndarray) -> float:
-    """WA, or WAA: the share of clips that are right."""
-    return score("WA", truth, predicted)
-
-
 def unweighted_accuracy(truth: np.ndarray, predicted: np.ndarray) -> float:
     """UA, or UAA: the mean recall of the classes that `truth` has."""
     return score("UA", truth, predicted)

@@ -8,12 +8,16 @@ import numpy as np
 
 ALPHA = 0.05
 CONVERGED_WA = 95.0
+ROUNDING = 1e-9
 Verdict = Literal["holds", "cannot be told apart", "reversed", "not testable"]
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A mean, its 95% interval and the two-sided p-value against zero. One fold gives the mean alone."""
+    """A mean, its 95% interval and the two-sided p-value against zero.
+
+    One fold gives the mean alone, and folds with equal values give no interval.
+    """
 
     mean: float
     low: float | None = None
@@ -29,15 +33,10 @@ def estimate(by_fold: Sequence[float] | np.ndarray, overlap: float = 0.0) -> Est
     if count < 2:
         return Estimate(mean)
     error = float(np.sqrt(np.var(by_fold, ddof=1) * (1 / count + overlap)))
+    if error < ROUNDING:  # Equal values do not show their spread, only that each fold had the same sign.
+        return Estimate(mean, p=2.0 ** (1 - count) if abs(mean) > ROUNDING else 1.0)
     half = float(stdtrit(count - 1, 1 - ALPHA / 2)) * error
-    # Equal values have no spread to test against; all that they show is that each fold had the same sign.
-    p = (
-        2 * float(stdtr(count - 1, -abs(mean) / error))
-        if error > 1e-9
-        else 2.0 ** (1 - count)
-        if abs(mean) > 1e-9
-        else 1.0
-    )
+    p = 2 * float(stdtr(count - 1, -abs(mean) / error))
     return Estimate(mean, mean - half, mean + half, p)
 
 
