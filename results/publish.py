@@ -126,11 +126,15 @@ def pages() -> dict[Path, str]:
     return {path: MARK.sub(filled, path.read_text(encoding="utf-8")) for path in paths}
 
 
-def ladder_picture() -> bytes:
-    """Of the rows of the README's table."""
+def headline_results() -> list[Result]:
+    """The rows of the README's table."""
     (runs,) = [mark[3] for mark in MARK.finditer(README.read_text(encoding="utf-8")) if mark[2] == "headline"]
+    return results_of(runs)
+
+
+def ladder_picture() -> bytes:
     with canvas(1, 1, 4.6, 2.9) as (page, grid):
-        PANELS["ladder"](grid[0, 0], Figure("ladder", "ladder", ""), results_of(runs))
+        PANELS["ladder"](grid[0, 0], Figure("ladder", "ladder", ""), headline_results())
         grid[0, 0].set_title("EmoDB, one speaker left out")
         add_legend(page)
         return rendered(page, "png")

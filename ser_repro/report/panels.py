@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 GREY = "#888888"
-FIXED_COLOURS = {"pcrn": 0, "mscrnn": 1, "mscrnn-sa": 2, "mscrnn-a": 3, "msfcn": 4, "svm": 6}  # in every report
+# In every report
+FIXED_COLOURS = {"pcrn": 0, "mscrnn": 1, "mscrnn-sa": 2, "mscrnn-a": 3, "msfcn": 4, "svm": 6, "dcnn-dtpm": 7}
 OPTIMISTIC = "best of the sweep: optimistic"
 
 
